@@ -1,0 +1,4 @@
+//! Facts about ASIF programs (Graft, in the papers). Nothing here changes a program.
+
+pub mod loops;
+pub mod memory;

@@ -1,0 +1,1 @@
+//! Loops, their subscripts and their dependences.

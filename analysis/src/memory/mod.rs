@@ -1,0 +1,1 @@
+//! What pointers point to, and what calls do.

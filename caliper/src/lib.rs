@@ -1,0 +1,1 @@
+//! The parallelism that a program holds.

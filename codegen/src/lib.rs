@@ -1,0 +1,1 @@
+//! ASIF to machine code.

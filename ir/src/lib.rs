@@ -1,0 +1,27 @@
+//! ASIF, the intermediate form: typed three-address code over SSA values, in nested regions.
+//!
+//! A [`Module`] holds symbols, data and functions. A [`Function`] owns arenas of values, instructions and
+//! regions; only what its body reaches is live. [`Op`] gives the meaning of each instruction.
+//!
+//! Scope is lexical: an instruction may use the parameters of the regions around it, and the results of
+//! earlier instructions of those regions. Constants and symbol addresses are in scope everywhere.
+
+mod builder;
+mod copy;
+mod function;
+mod ids;
+mod module;
+mod op;
+mod types;
+mod walk;
+
+pub use builder::Builder;
+pub use copy::{Copier, Substitution};
+pub use function::{Def, Exit, Function, Inlining, Inst, Region, Target, Values};
+pub use ids::{FileId, InstId, LoopId, RegionId, Span, SymbolId, Value};
+pub use module::{Data, Linkage, Module, Purity, Relocation, SourceLoop, Symbol, SymbolKind, Visibility};
+pub use op::{AtomicOp, BinOp, Case, Cast, Cmp, LoopTag, Op, Order, UnOp, Wrap};
+pub use types::{Layout, Param, Scalar, Signature, Type};
+
+/// Text that is shared between copies of an instruction.
+pub type Name = std::sync::Arc<str>;

@@ -1,0 +1,1 @@
+//! Test programs, generators and the benchmark.

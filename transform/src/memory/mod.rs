@@ -1,0 +1,1 @@
+//! Removing and moving loads and stores.

@@ -1,0 +1,1 @@
+//! Shaping loops and branches for the processor: if-conversion, unrolling, strength reduction.
