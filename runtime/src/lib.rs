@@ -1,1 +1,109 @@
-//! The runtime that is linked into built programs.
+//! The runtime that is linked into built programs: Concerto, in the papers.
+//!
+//! Compiled code asks [`__asterix_pieces`] how finely to cut a loop, and hands the pieces to [`__asterix_run`].
+//! `site` decides whether sharing pays, `board` is the protocol between caller and workers, and `pool` keeps
+//! the threads.
+//!
+//! The program must not notice any of it. So the runtime never allocates, does no floating-point arithmetic,
+//! leaves `errno` alone, and runs nothing before the first loop.
+
+#![cfg_attr(not(test), no_std)]
+
+#[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
+compile_error!("Asterix builds programs for x86-64 Linux only");
+
+mod board;
+mod job;
+mod order;
+mod os;
+mod pool;
+mod settings;
+mod site;
+
+use core::ffi::c_void;
+
+use job::Job;
+pub use job::Piece;
+use order::Order;
+use os::{cycles, fenv::FloatState};
+use settings::Settings;
+pub use site::Site;
+
+/// The most pieces that a loop is cut into.
+pub const MAX_PIECES: i64 = 1024;
+
+/// The `work` of `--parallel always`: cut finely and share, however small the loop is.
+pub const ALWAYS: i64 = i64::MAX;
+
+/// How many pieces, from 1 to `max_pieces`, to cut a loop into that the compiler prices at `work` cycles.
+#[unsafe(no_mangle)]
+pub extern "C" fn __asterix_pieces(site: &Site, work: i64, max_pieces: i64) -> i64 {
+    let settings = Settings::get();
+    let limit = max_pieces.clamp(1, MAX_PIECES);
+    if work == ALWAYS || settings.shuffle_seed.is_some() {
+        return limit;
+    }
+    if limit == 1 || settings.threads == 1 || pool::is_taken() {
+        return 1;
+    }
+    site.cut(work.max(1) as u64, limit as u32, settings.threads, pool::rousing_cost(settings)).into()
+}
+
+/// Calls `piece(context, index)` once for each index below `pieces`, and returns when all calls have.
+/// `errno` and the floating-point flags end as if the calls were made here, in order.
+///
+/// # Safety
+///
+/// Those calls must be safe in any order, on any threads, at once. There are at most [`MAX_PIECES`].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __asterix_run(site: &Site, piece: Piece, context: *mut c_void, pieces: i64) {
+    if pieces == 1 {
+        // SAFETY: the caller's promise.
+        return unsafe { piece(context, 0) };
+    }
+    let settings = Settings::get();
+    let count = pieces.max(0) as u32;
+    let order = settings.shuffle_seed.map_or(Order::Ascending, |seed| Order::shuffled(seed, count));
+    // SAFETY: the caller's promise.
+    let job = unsafe { Job::new(piece, context, count, order) };
+    if FloatState::current().has_traps() {
+        // A trap has to reach the program's handler, from the first iteration that raises it.
+        job.in_order().run_alone(0..count);
+    } else if settings.threads == 1 {
+        job.run_alone(0..count);
+    } else {
+        run_measured(site, job, settings);
+    }
+}
+
+/// Shares the job, or what is left of it once a trial has shown that it is large, and tells the site its cost.
+fn run_measured(site: &Site, job: Job, settings: Settings) {
+    let count = job.count();
+    let mut next = 0;
+    if site.is_on_trial() {
+        let (start, rousing_cost) = (cycles(), pool::rousing_cost(settings));
+        let mut spent = 0;
+        while next < count && !site::rest_is_worth_sharing(spent, next, count, rousing_cost) {
+            job.run_alone(next..next + 1);
+            next += 1;
+            spent = cycles().saturating_sub(start);
+        }
+        site.record(spent, next, count);
+    }
+    if next < count
+        && let Some(own) = pool::share(job, next..count, settings)
+    {
+        site.record(own.cycles, own.pieces, count);
+    }
+}
+
+// Each executable and shared library keeps its own runtime to itself.
+#[cfg(embedded)]
+core::arch::global_asm!(".hidden __asterix_pieces", ".hidden __asterix_run");
+
+#[cfg(embedded)]
+#[panic_handler]
+fn panic(_: &core::panic::PanicInfo) -> ! {
+    os::warn(b"asterix: internal error in the runtime\n");
+    os::libc::abort()
+}

@@ -1,0 +1,86 @@
+//! One execution of a parallel loop, and the per-thread C state that its pieces read and change.
+
+use core::ffi::{c_int, c_void};
+use core::ops::Range;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+use crate::order::Order;
+use crate::os::Errno;
+use crate::os::fenv::{self, FloatState};
+
+/// Compiled code that runs one piece of a loop.
+pub type Piece = unsafe extern "C" fn(context: *mut c_void, index: i64);
+
+/// What `errno` holds when a piece starts. It is not zero, because a piece may store that.
+const UNSET: c_int = c_int::MIN;
+
+/// The board orders all accesses to a job, so its atomics are relaxed.
+pub struct Job {
+    piece: Piece,
+    context: *mut c_void,
+    count: u32,
+    order: Order,
+    /// The caller's floating-point state, for the workers.
+    float_state: FloatState,
+    /// Flags that workers have raised.
+    raised: AtomicU32,
+    /// Zero, or one more than the highest piece that set `errno` in the upper half, and its value in the lower.
+    last_error: AtomicU64,
+}
+
+impl Job {
+    /// # Safety
+    ///
+    /// `piece(context, index)` must be safe to call once for each index below `count`, on any threads at once.
+    pub unsafe fn new(piece: Piece, context: *mut c_void, count: u32, order: Order) -> Job {
+        let float_state = FloatState::current();
+        Job { piece, context, count, order, float_state, raised: 0.into(), last_error: 0.into() }
+    }
+
+    pub fn in_order(self) -> Job {
+        Job { order: Order::Ascending, ..self }
+    }
+
+    pub fn count(&self) -> u32 {
+        self.count
+    }
+
+    pub fn run_alone(&self, positions: Range<u32>) {
+        self.as_caller(|| positions.for_each(|position| self.run(position)));
+    }
+
+    /// Gives this thread the effects of all pieces that have finished when `work` returns.
+    pub fn as_caller<T>(&self, work: impl FnOnce() -> T) -> T {
+        let errno = Errno::of_this_thread();
+        let before = errno.get();
+        let result = work();
+        let last_error = self.last_error.load(Relaxed);
+        errno.set(if last_error == 0 { before } else { last_error as c_int });
+        fenv::raise(self.raised.load(Relaxed));
+        result
+    }
+
+    /// Does `work` in the caller's floating-point state, and keeps the flags that it raises.
+    pub fn as_worker<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.float_state.install();
+        let result = work();
+        let raised = FloatState::current().flags() & !self.float_state.flags();
+        if raised != 0 {
+            self.raised.fetch_or(raised, Relaxed);
+        }
+        result
+    }
+
+    /// Runs the piece at this position of the order.
+    pub fn run(&self, position: u32) {
+        let index = self.order.index(position);
+        let errno = Errno::of_this_thread();
+        errno.set(UNSET);
+        // SAFETY: promised to `new`; each position is handed out once, and the order is a permutation.
+        unsafe { (self.piece)(self.context, index.into()) };
+        if errno.get() != UNSET {
+            self.last_error.fetch_max((u64::from(index) + 1) << 32 | u64::from(errno.get() as u32), Relaxed);
+        }
+    }
+}

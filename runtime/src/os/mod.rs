@@ -1,0 +1,110 @@
+//! Linux on x86-64.
+//!
+//! System calls are made directly: that leaves `errno` alone, and a program is free to have a `read` or a
+//! `write` of its own.
+
+pub mod fenv;
+pub mod futex;
+pub mod libc;
+pub mod thread;
+
+use core::arch::asm;
+use core::ffi::{CStr, c_int};
+
+#[derive(Clone, Copy)]
+enum Call {
+    Read = 0,
+    Write = 1,
+    Open = 2,
+    Close = 3,
+    SchedYield = 24,
+    GetPid = 39,
+    GetRlimit = 97,
+    Futex = 202,
+    SchedGetAffinity = 204,
+}
+
+/// # Safety
+///
+/// The arguments must be valid for the call.
+unsafe fn syscall(call: Call, [a, b, c, d]: [usize; 4]) -> Option<usize> {
+    let result: isize;
+    // SAFETY: the kernel's calling convention; the caller vouches for the arguments.
+    unsafe {
+        asm!("syscall", inlateout("rax") call as isize => result, in("rdi") a, in("rsi") b, in("rdx") c,
+            in("r10") d, lateout("rcx") _, lateout("r11") _, options(nostack));
+    }
+    result.try_into().ok()
+}
+
+/// The time stamp counter, which ticks at about the nominal clock rate.
+pub fn cycles() -> u64 {
+    // SAFETY: every x86-64 processor has the instruction.
+    unsafe { core::arch::x86_64::_rdtsc() }
+}
+
+pub fn process_id() -> u32 {
+    // SAFETY: takes no arguments.
+    unsafe { syscall(Call::GetPid, [0; 4]) }.unwrap_or(0) as u32
+}
+
+pub fn affinity_count() -> Option<u64> {
+    let mut mask = [0u64; 128];
+    // SAFETY: the kernel writes at most the given size.
+    unsafe { syscall(Call::SchedGetAffinity, [0, size_of_val(&mask), mask.as_mut_ptr() as usize, 0]) }?;
+    Some(mask.iter().map(|word| u64::from(word.count_ones())).sum())
+}
+
+/// The most that the main thread's stack may grow to, unless that is unlimited.
+fn stack_limit() -> Option<usize> {
+    const RLIMIT_STACK: usize = 3;
+    let mut limits = [0usize; 2];
+    // SAFETY: a `struct rlimit` is two words.
+    unsafe { syscall(Call::GetRlimit, [RLIMIT_STACK, limits.as_mut_ptr() as usize, 0, 0]) }?;
+    Some(limits[0]).filter(|&soft| soft != usize::MAX)
+}
+
+/// As much of a small file of the kernel as fits the buffer.
+pub fn read_file<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
+    const O_CLOEXEC: usize = 0o2000000;
+    // SAFETY: the path is terminated, the read stays within the buffer, and the descriptor is our own.
+    let length = unsafe {
+        let file = syscall(Call::Open, [path.as_ptr() as usize, O_CLOEXEC, 0, 0])?;
+        let length = syscall(Call::Read, [file, buffer.as_mut_ptr() as usize, buffer.len(), 0]);
+        syscall(Call::Close, [file, 0, 0, 0]);
+        length
+    };
+    buffer.get(..length?)
+}
+
+/// Writes to standard error, past the program's buffers.
+pub fn warn(text: &[u8]) {
+    // SAFETY: the kernel reads only the slice.
+    unsafe { syscall(Call::Write, [2, text.as_ptr() as usize, text.len(), 0]) };
+}
+
+pub fn with_variable<T>(name: &CStr, read: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
+    // SAFETY: the name is terminated.
+    let value = unsafe { libc::getenv(name.as_ptr()) };
+    // SAFETY: `getenv` gives null or a terminated string, which is not kept.
+    (!value.is_null()).then(|| read(unsafe { CStr::from_ptr(value) }.to_bytes()))?
+}
+
+/// A thread's `errno`. The raw pointer keeps it from being sent to another thread.
+pub struct Errno(*mut c_int);
+
+impl Errno {
+    pub fn of_this_thread() -> Errno {
+        Errno(libc::__errno_location())
+    }
+
+    pub fn get(&self) -> c_int {
+        // SAFETY: the location lives as long as the thread.
+        unsafe { *self.0 }
+    }
+
+    pub fn set(&self, value: c_int) {
+        // SAFETY: the location lives as long as the thread, and no other thread uses it.
+        unsafe { *self.0 = value }
+    }
+}

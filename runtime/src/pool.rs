@@ -1,0 +1,173 @@
+//! The worker threads: when they start, what they do, and when they stop.
+//!
+//! One job is shared at a time. A loop that finds the pool taken, because it is nested in another or runs on
+//! another of the program's threads, stays on its own thread.
+
+use core::ffi::c_void;
+use core::ops::Range;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
+
+use crate::board::{Board, Padded};
+use crate::job::Job;
+use crate::os::futex::Patience;
+use crate::os::thread::{self, ExitHook, Thread};
+use crate::os::{cycles, process_id};
+use crate::settings::{MAX_THREADS, Settings};
+
+/// Cycles that the caller loses by starting one worker, and by waking the sleeping ones.
+const START_COST: u64 = 100_000;
+const WAKE_COST: u64 = 25_000;
+
+/// An idle worker stays awake over a short serial stretch, but lets any other thread have its core.
+const IDLE: Patience = Patience { spin: 60_000, yielding: 1_500_000 };
+/// The caller does not yield: it would lose a time slice to save a few microseconds.
+const JOINING: Patience = Patience { spin: 400_000, yielding: 0 };
+/// With more threads than cores, the thread that is awaited probably needs this core.
+const CROWDED: Patience = Patience { spin: 2_000, yielding: 0 };
+
+// The values of `STATE`. The thread that sets `STARTING` or `STOPPING` has `CREW` to itself.
+const STOPPED: u8 = 0;
+const STARTING: u8 = 1;
+const RUNNING: u8 = 2;
+const STOPPING: u8 = 3;
+
+static BOARD: Board<Job, MAX_THREADS> = Board::new();
+static TAKEN: Padded<AtomicBool> = Padded(AtomicBool::new(false));
+static STATE: AtomicU8 = AtomicU8::new(STOPPED);
+static CREW: Crew = Crew {
+    size: AtomicU32::new(0),
+    threads: [const { Thread::new() }; MAX_THREADS],
+    process: AtomicU32::new(0),
+    starter_exit: ExitHook::new(),
+};
+
+struct Crew {
+    size: AtomicU32,
+    threads: [Thread; MAX_THREADS],
+    /// The process that has the threads; zero before the first start.
+    process: AtomicU32,
+    /// Stops the workers when the thread that started them ends, or they would keep the process alive.
+    starter_exit: ExitHook,
+}
+
+/// What the caller itself did of a shared job.
+pub struct Contribution {
+    pub pieces: u32,
+    pub cycles: u64,
+}
+
+/// Runs these positions of the job: with the workers, or else alone, with nothing to tell.
+pub fn share(job: Job, positions: Range<u32>, settings: Settings) -> Option<Contribution> {
+    if is_taken() || TAKEN.0.swap(true, Acquire) {
+        job.run_alone(positions);
+        return None;
+    }
+    let own = job.as_caller(|| {
+        if STATE.load(Relaxed) == STOPPED {
+            start(settings.threads - 1);
+        }
+        BOARD.post(&job, positions, CREW.size.load(Relaxed) + 1);
+        let start = cycles();
+        let pieces = run_all(&job, BOARD.claim(0));
+        let own = Contribution { pieces, cycles: cycles().saturating_sub(start) };
+        BOARD.join(pieces, if settings.crowded { CROWDED } else { JOINING });
+        own
+    });
+    TAKEN.0.store(false, Release);
+    Some(own)
+}
+
+pub fn is_taken() -> bool {
+    TAKEN.0.load(Relaxed)
+}
+
+/// The cycles that it would now take to get the workers' attention.
+pub fn rousing_cost(settings: Settings) -> u64 {
+    match STATE.load(Relaxed) {
+        RUNNING if BOARD.has_sleepers() => WAKE_COST,
+        RUNNING => 0,
+        _ => START_COST * u64::from(settings.threads - 1),
+    }
+}
+
+fn run_all(job: &Job, positions: impl Iterator<Item = u32>) -> u32 {
+    positions.fold(0, |count, position| {
+        job.run(position);
+        count + 1
+    })
+}
+
+extern "C" fn work(number: *mut c_void) -> *mut c_void {
+    let patience = if Settings::get().crowded { CROWDED } else { IDLE };
+    loop {
+        let heard = BOARD.rings();
+        if STATE.load(Relaxed) == STOPPING {
+            return core::ptr::null_mut();
+        }
+        let mut claims = BOARD.claim(number.addr() as u32).peekable();
+        if claims.peek().is_some() {
+            // SAFETY: this thread holds a claim, so the caller keeps the job alive until the report.
+            let job = unsafe { &*BOARD.job() };
+            let finished = job.as_worker(|| run_all(job, claims));
+            BOARD.report(finished);
+        }
+        BOARD.await_ring(heard, patience);
+    }
+}
+
+/// Starts as many of the workers as the system allows, which may be none.
+#[cold]
+fn start(workers: u32) {
+    if STATE.compare_exchange(STOPPED, STARTING, Acquire, Relaxed).is_err() {
+        return;
+    }
+    if CREW.process.swap(process_id(), Relaxed) == 0 {
+        thread::in_forked_child(forget_workers);
+    }
+    let mut size = 0;
+    if CREW.starter_exit.arm(starter_exits) {
+        while size < workers && CREW.threads[size as usize].spawn(work, size as usize + 1) {
+            size += 1;
+        }
+    }
+    CREW.size.store(size, Relaxed);
+    STATE.store(RUNNING, Release);
+}
+
+/// Ends the workers. Another thread's job may be under way: its caller runs what they leave.
+fn stop() {
+    // A child made without `fork` has been through no handler, and has no workers to wait for.
+    let ours = STATE.load(Acquire) == RUNNING && CREW.process.load(Relaxed) == process_id();
+    if !ours || STATE.compare_exchange(RUNNING, STOPPING, Acquire, Relaxed).is_err() {
+        return;
+    }
+    BOARD.ring();
+    CREW.threads.iter().take(CREW.size.swap(0, Relaxed) as usize).for_each(Thread::join);
+    STATE.store(STOPPED, Release);
+}
+
+extern "C" fn starter_exits(_: *mut c_void) {
+    stop();
+}
+
+/// Only the forking thread lives on in a child, so the next loop there starts new workers.
+extern "C" fn forget_workers() {
+    BOARD.clear();
+    CREW.size.store(0, Relaxed);
+    STATE.store(STOPPED, Relaxed);
+    TAKEN.0.store(false, Relaxed);
+}
+
+/// No thread may be left in this code when `dlclose` unmaps it. Priority 0 runs after all other destructors.
+#[used]
+#[unsafe(link_section = ".fini_array.00000")]
+static UNLOAD: extern "C" fn() = unload;
+
+extern "C" fn unload() {
+    // With a job under way this is `exit`, which must not wait for the loop.
+    if !is_taken() {
+        stop();
+        CREW.starter_exit.remove();
+    }
+}

@@ -1,0 +1,74 @@
+//! How many cores the process may use: the least of its affinity mask and its cgroups' quotas.
+
+use core::ffi::CStr;
+
+use super::positive;
+use crate::os;
+
+pub fn available() -> u64 {
+    let allowed = os::affinity_count().unwrap_or(1);
+    let mut buffer = [0; 2048];
+    let groups = os::read_file(c"/proc/self/cgroup", &mut buffer).unwrap_or_default();
+    quota(groups, os::read_file).map_or(allowed, |quota| quota.min(allowed)).max(1)
+}
+
+type ReadFile = for<'a> fn(&CStr, &'a mut [u8]) -> Option<&'a [u8]>;
+
+/// The tightest quota, in whole cores, of the groups that `/proc/self/cgroup` lists and of their ancestors.
+fn quota(groups: &[u8], read: ReadFile) -> Option<u64> {
+    let of_line = |line: &[u8]| {
+        let mut fields = line.splitn(3, |&byte| byte == b':').skip(1);
+        let (controllers, path) = (fields.next()?, fields.next()?);
+        let of_group = match controllers {
+            b"" => version_2_quota,
+            _ if controllers.split(|&byte| byte == b',').any(|name| name == b"cpu") => version_1_quota,
+            _ => return None,
+        };
+        // A container sees its own group at the root of the mount, so the empty path counts too.
+        let ends = (0..=path.len()).filter(|&end| path.get(end).is_none_or(|&byte| byte == b'/'));
+        ends.filter_map(|end| of_group(&path[..end], read)).min()
+    };
+    groups.split(|&byte| byte == b'\n').filter_map(of_line).min()
+}
+
+fn version_2_quota(group: &[u8], read: ReadFile) -> Option<u64> {
+    let mut buffer = [0; 64];
+    let text = read_joined([b"/sys/fs/cgroup", group, b"/cpu.max"], &mut buffer, read)?;
+    let mut numbers = text.split(|&byte| byte == b' ').map(positive);
+    Some(numbers.next()??.div_ceil(numbers.next()??))
+}
+
+fn version_1_quota(group: &[u8], read: ReadFile) -> Option<u64> {
+    let number = |file| positive(read_joined([b"/sys/fs/cgroup/cpu", group, file], &mut [0; 64], read)?);
+    Some(number(b"/cpu.cfs_quota_us")?.div_ceil(number(b"/cpu.cfs_period_us")?))
+}
+
+fn read_joined<'a>(parts: [&[u8]; 3], buffer: &'a mut [u8], read: ReadFile) -> Option<&'a [u8]> {
+    let mut path = [0; 512];
+    path.iter_mut().zip(parts.into_iter().flatten()).for_each(|(place, &byte)| *place = byte);
+    read(CStr::from_bytes_until_nul(&path).ok()?, buffer)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read<'a>(path: &CStr, _: &'a mut [u8]) -> Option<&'a [u8]> {
+        match path.to_str().ok()? {
+            "/sys/fs/cgroup/free/cpu.max" | "/sys/fs/cgroup/jobs/one/cpu.max" => Some(b"max 100000\n"),
+            "/sys/fs/cgroup/jobs/cpu.max" => Some(b"250000 100000\n"),
+            "/sys/fs/cgroup/cpu/box/cpu.cfs_quota_us" => Some(b"-1\n"),
+            "/sys/fs/cgroup/cpu/cpu.cfs_quota_us" => Some(b"50000\n"),
+            "/sys/fs/cgroup/cpu/cpu.cfs_period_us" => Some(b"100000\n"),
+            _ => None,
+        }
+    }
+
+    #[test]
+    fn quotas_round_up_and_are_inherited() {
+        assert_eq!(quota(b"0::/free\n", read), None);
+        assert_eq!(quota(b"0::/jobs/one\n", read), Some(3));
+        assert_eq!(quota(b"5:cpuset:/jobs\n", read), None);
+        assert_eq!(quota(b"4:cpu,cpuacct:/box\n0::/jobs\n", read), Some(1));
+    }
+}

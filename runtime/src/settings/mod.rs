@@ -1,0 +1,108 @@
+//! What the environment asks for. It is read once, at the first loop.
+
+mod cores;
+
+use core::ffi::CStr;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+
+use crate::os;
+
+pub const MAX_THREADS: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// The caller included.
+    pub threads: u32,
+    /// There are more threads than cores.
+    pub crowded: bool,
+    /// Present under the `shuffle` scheduler.
+    pub shuffle_seed: Option<u64>,
+}
+
+/// Zero until the other values are stored.
+static THREADS: AtomicU32 = AtomicU32::new(0);
+static CROWDED: AtomicBool = AtomicBool::new(false);
+static SHUFFLE: AtomicBool = AtomicBool::new(false);
+static SEED: AtomicU64 = AtomicU64::new(0);
+
+impl Settings {
+    #[inline]
+    pub fn get() -> Settings {
+        match THREADS.load(Acquire) {
+            0 => Settings::initialize(),
+            threads => Settings {
+                threads,
+                crowded: CROWDED.load(Relaxed),
+                shuffle_seed: SHUFFLE.load(Relaxed).then(|| SEED.load(Relaxed)),
+            },
+        }
+    }
+
+    /// A thread that finds another one reading goes on serially: waiting could hang a signal handler.
+    #[cold]
+    fn initialize() -> Settings {
+        static BEGUN: AtomicBool = AtomicBool::new(false);
+        if BEGUN.swap(true, Relaxed) {
+            return Settings { threads: 1, crowded: false, shuffle_seed: None };
+        }
+        let settings = Settings::read();
+        CROWDED.store(settings.crowded, Relaxed);
+        SHUFFLE.store(settings.shuffle_seed.is_some(), Relaxed);
+        SEED.store(settings.shuffle_seed.unwrap_or(0), Relaxed);
+        THREADS.store(settings.threads, Release);
+        settings
+    }
+
+    fn read() -> Settings {
+        let cores = cores::available();
+        let threads = variable(c"ASTERIX_THREADS", "a positive number", positive)
+            // OpenMP allows a list, with one number for each level of nesting.
+            .or_else(|| variable(c"OMP_NUM_THREADS", "a positive number", |list| positive(first_item(list))))
+            .unwrap_or(cores)
+            .min(MAX_THREADS as u64);
+        let shuffle = variable(c"ASTERIX_SCHEDULER", "steal or shuffle", |name| match name {
+            b"steal" => Some(false),
+            b"shuffle" => Some(true),
+            _ => None,
+        });
+        let seed = || variable(c"ASTERIX_SEED", "a number", number).unwrap_or(0);
+        Settings {
+            threads: threads as u32,
+            crowded: threads > cores,
+            shuffle_seed: shuffle.unwrap_or(false).then(seed),
+        }
+    }
+}
+
+/// The value of an environment variable. An empty one counts as unset; a bad one too, after a warning.
+fn variable<T>(name: &CStr, expected: &str, parse: fn(&[u8]) -> Option<T>) -> Option<T> {
+    os::with_variable(name, |text| {
+        let value = parse(text.trim_ascii());
+        if value.is_none() && !text.is_empty() {
+            let parts = [
+                b"asterix: ignoring ",
+                name.to_bytes(),
+                b"=",
+                text,
+                b": expected ",
+                expected.as_bytes(),
+                b"\n",
+            ];
+            parts.into_iter().for_each(os::warn);
+        }
+        value
+    })
+}
+
+fn first_item(list: &[u8]) -> &[u8] {
+    list.split(|&byte| byte == b',').next().unwrap_or(list)
+}
+
+fn number(text: &[u8]) -> Option<u64> {
+    str::from_utf8(text.trim_ascii()).ok()?.parse().ok()
+}
+
+fn positive(text: &[u8]) -> Option<u64> {
+    number(text).filter(|&number| number > 0)
+}
