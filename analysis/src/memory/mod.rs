@@ -1,1 +1,60 @@
-//! What pointers point to, and what calls do.
+//! What pointers point to, and what instructions and calls do to memory.
+//!
+//! Memory is divided into objects: symbols, locals and allocation sites. Types prove nothing: a value of
+//! any type may carry a pointer, whole or in pieces. An object has *escaped* once code outside the module
+//! may know its address.
+//!
+//! `constraints` and `calls` say how pointers flow, `solver` follows them, `summary` sums up each
+//! function's effects, and [`MemoryView`] answers questions.
+
+mod address;
+mod calls;
+mod constraints;
+mod effects;
+mod format;
+mod library;
+mod objects;
+mod solver;
+mod stride;
+mod summary;
+mod view;
+
+use asterix_ir::{Module, SymbolId, Value};
+use cranelift_entity::PrimaryMap;
+use rustc_hash::FxHashMap;
+
+pub use address::Address;
+pub use effects::{Barrier, BarrierKind, Effects};
+pub use objects::ObjectSet;
+pub use view::MemoryView;
+
+use library::Library;
+use objects::{Object, ObjectInfo, Pointees};
+
+/// The facts of a whole module. They stay true under rewrites that keep the meaning of each value and
+/// function; about anything newer they assume the worst.
+pub struct Memory {
+    objects: PrimaryMap<Object, ObjectInfo>,
+    symbols: PrimaryMap<SymbolId, Pointees>,
+    pointers: FxHashMap<SymbolId, FxHashMap<Value, Pointees>>,
+    /// The size of each data symbol whose definition is final.
+    sizes: FxHashMap<SymbolId, u64>,
+    library: Library,
+    summaries: FxHashMap<SymbolId, Effects>,
+    /// What foreign code, its callbacks and other threads may touch.
+    outside: ObjectSet,
+    /// What may be read after a call that does not return.
+    read_on_exit: ObjectSet,
+}
+
+impl Memory {
+    pub fn analyse(module: &Module) -> Memory {
+        let mut memory = constraints::solve(module);
+        summary::summarize(&mut memory, module);
+        memory
+    }
+
+    pub fn view(&self, function: SymbolId) -> MemoryView<'_> {
+        MemoryView { memory: self, pointers: self.pointers.get(&function) }
+    }
+}
