@@ -52,7 +52,9 @@ impl Address {
             self.offset = self.offset.wrapping_add(number.wrapping_mul(scale));
             return;
         }
-        let Some(inst) = func.producer(index).filter(|_| depth > 0) else { return self.add_term(index, scale) };
+        let Some(inst) = func.producer(index).filter(|_| depth > 0) else {
+            return self.add_term(index, scale);
+        };
         let factor = match (&inst.op, inst.args.get(1).and_then(|&operand| func.const_int(operand))) {
             (Op::Cast(Cast::SignExtend), _) if func.ty(inst.args[0]).is_int() => Some(1),
             (Op::Cast(Cast::Narrow), _) if func.ty(inst.args[0]).bits() <= 64 => Some(1),

@@ -60,7 +60,9 @@ impl<'m> Flows<'m> {
             let receiver = callee.params.get(position).copied().unwrap_or(callee.unnamed);
             match (passed, params.get(position)) {
                 (Param::Record(layout), Some(Param::Record(_))) => self.copy(receiver, *arg, layout.size),
-                (Param::Record(layout), _) => self.solver.rule(*arg, Rule::Load(receiver, Range::first(layout.size))),
+                (Param::Record(layout), _) => {
+                    self.solver.rule(*arg, Rule::Load(receiver, Range::first(layout.size)))
+                }
                 (_, Some(Param::Record(_))) => self.store(receiver, *arg, Range::WHOLE),
                 _ => self.solver.flow(*arg, receiver),
             }

@@ -1,7 +1,8 @@
 //! How pointers flow through a module's data and instructions.
 
 use asterix_ir::{
-    Cast, Def, Function, InstId, Linkage, Module, Op, Param, RegionId, SymbolId, SymbolKind, Target, Type, Value,
+    Cast, Def, Function, InstId, Linkage, Module, Op, Param, RegionId, SymbolId, SymbolKind, Target, Type,
+    Value,
 };
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -129,6 +130,10 @@ impl<'m> Flows<'m> {
         }
         let results = func.signature.results.iter().map(|_| self.solver.node()).collect();
         self.interfaces.insert(scope.symbol, Interface { params, results, unnamed: self.solver.node() });
+        // Its calls count as unknown, but its body must stay right for any of them.
+        if self.module.symbols[scope.symbol].linkage == Linkage::InlineOnly {
+            self.call_from_outside(scope.symbol);
+        }
         self.exit(scope, func.body, None);
         func.walk(func.body, &mut |inst| {
             self.inst(scope, inst);
@@ -147,7 +152,8 @@ impl<'m> Flows<'m> {
             Op::Index { .. } if func.const_bits(inst.args[0]).is_some() => self.mix(&args, results[0]),
             Op::Index { scale } => {
                 let exact = func.const_int(inst.args[1]).and_then(|index| index.checked_mul(*scale));
-                self.solver.rule(args[0], Rule::Flow(results[0], exact.map_or(Stride::every(*scale), Stride::at)));
+                self.solver
+                    .rule(args[0], Rule::Flow(results[0], exact.map_or(Stride::every(*scale), Stride::at)));
             }
             Op::Select => args[1..].iter().for_each(|&arg| self.solver.flow(arg, results[0])),
             Op::Cast(Cast::Bits) => {
@@ -165,7 +171,9 @@ impl<'m> Flows<'m> {
             }
             Op::Load(_) => self.solver.rule(args[0], Rule::Load(results[0], bytes_of(inst.results[0]))),
             Op::Store(_) => self.store(args[0], args[1], bytes_of(inst.args[1])),
-            Op::Copy => self.copy(args[0], args[1], func.const_int(inst.args[2]).map_or(ONWARD, |size| size as u64)),
+            Op::Copy => {
+                self.copy(args[0], args[1], func.const_int(inst.args[2]).map_or(ONWARD, |size| size as u64))
+            }
             Op::Fill => self.store(args[0], args[1], Range::first(ONWARD)),
             Op::AtomicUpdate(_) | Op::CompareSwap => {
                 let (range, new) = (bytes_of(inst.results[0]), self.solver.node());

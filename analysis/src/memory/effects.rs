@@ -1,6 +1,6 @@
 //! What one instruction does to memory and to the world.
 
-use asterix_ir::{Function, InstId, Op, Order, Param, SymbolId, Value};
+use asterix_ir::{Function, InstId, Op, Order, Param, SymbolId, Type, Value};
 
 use super::library::{Callee, Entry, Role};
 use super::objects::Object;
@@ -121,8 +121,14 @@ impl MemoryView<'_> {
         footprint.reads.extend(reads.iter().map(|&position| inst.args[position]));
         footprint.writes.extend(writes.iter().map(|&position| inst.args[position]));
         match &inst.op {
-            Op::Load(Order::Volatile) | Op::Store(Order::Volatile) => footprint.stop(BarrierKind::Volatile, None),
-            Op::Load(Order::Atomic) | Op::Store(Order::Atomic) | Op::AtomicUpdate(_) | Op::CompareSwap | Op::Fence => {
+            Op::Load(Order::Volatile) | Op::Store(Order::Volatile) => {
+                footprint.stop(BarrierKind::Volatile, None)
+            }
+            Op::Load(Order::Atomic)
+            | Op::Store(Order::Atomic)
+            | Op::AtomicUpdate(_)
+            | Op::CompareSwap
+            | Op::Fence => {
                 footprint.stop(BarrierKind::Atomic, None);
             }
             Op::Trap => footprint.stop(BarrierKind::Exits, None),
@@ -135,9 +141,11 @@ impl MemoryView<'_> {
                         Param::Value(_) => {}
                     }
                 }
-                for callee in self.callees(func, inst.args[0]) {
+                for callee in self.callees(func, inst.args[0], &mut footprint) {
                     match callee {
-                        Callee::Library(symbol, entry) => self.library_call(func, id, symbol, entry, &mut footprint),
+                        Callee::Library(symbol, entry) => {
+                            self.library_call(func, id, symbol, entry, &mut footprint)
+                        }
                         _ => footprint.call(callee),
                     }
                 }
@@ -147,7 +155,14 @@ impl MemoryView<'_> {
         footprint
     }
 
-    fn library_call(&self, func: &Function, call: InstId, symbol: SymbolId, entry: Entry, into: &mut Footprint) {
+    fn library_call(
+        &self,
+        func: &Function,
+        call: InstId,
+        symbol: SymbolId,
+        entry: Entry,
+        into: &mut Footprint,
+    ) {
         into.rest.sets_errno |= entry.sets_errno;
         if let Some(kind) = entry.barrier {
             into.stop(kind, Some(symbol));
@@ -159,7 +174,7 @@ impl MemoryView<'_> {
                 Role::Read(_) => into.reads.push(arg),
                 Role::Written(_) | Role::End | Role::Allocated => into.writes.push(arg),
                 Role::Updated | Role::Freed | Role::Unknown => {
-                    if func.ty(arg) == asterix_ir::Type::PTR {
+                    if func.ty(arg) == Type::PTR {
                         into.reads.push(arg);
                         into.writes.push(arg);
                     }
@@ -170,7 +185,9 @@ impl MemoryView<'_> {
                     }
                 }
                 Role::Kept => touches_library_memory = true,
-                Role::Comparator => self.callees(func, arg).into_iter().for_each(|callee| into.call(callee)),
+                Role::Comparator => {
+                    self.callees(func, arg, into).into_iter().for_each(|callee| into.call(callee))
+                }
             }
         }
         if touches_library_memory {
@@ -180,11 +197,13 @@ impl MemoryView<'_> {
         }
     }
 
-    fn callees(&self, func: &Function, pointer: Value) -> Vec<Callee> {
-        let Some((pointees, _)) = self.pointees(func, pointer) else { return vec![Callee::Unknown(None)] };
-        if pointees.places.is_empty() {
+    fn callees(&self, func: &Function, pointer: Value, into: &mut Footprint) -> Vec<Callee> {
+        let Some((pointees, _)) = self.pointees(func, pointer).filter(|(known, _)| !known.places.is_empty())
+        else {
+            // The callee may be any of the module's own functions.
+            (into.rest.reads, into.rest.writes) = (ObjectSet::anything(), ObjectSet::anything());
             return vec![Callee::Unknown(None)];
-        }
+        };
         let origins = pointees.places.iter().map(|place| self.memory.objects[place.object].origin);
         origins.map(|origin| self.memory.library.callee(origin)).collect()
     }

@@ -24,7 +24,10 @@ const MATH: &str = "sqrt sin cos tan asin acos atan atan2 sinh cosh tanh asinh a
 
 /// Names, and what they do. The letters give the [`Role`] of each argument in turn.
 const TABLE: &[(&str, Entry)] = &[
-    ("abs labs llabs imaxabs div ldiv lldiv ffs ffsl ffsll htonl htons ntohl ntohs difftime", plain("", Data)),
+    (
+        "abs labs llabs imaxabs div ldiv lldiv ffs ffsl ffsll htonl htons ntohl ntohs difftime",
+        plain("", Data),
+    ),
     ("__mulsc3 __muldc3 __mulxc3 __divsc3 __divdc3 __divxc3 __powisf2 __powidf2 __powixf2", plain("", Data)),
     ("frexp frexpf frexpl modff", plain("-4", Data)),
     ("modf", plain("-8", Data)),
@@ -65,7 +68,10 @@ const TABLE: &[(&str, Entry)] = &[
     ("strdup strndup", plain("r.", Fresh).errno().stops(Allocates)),
     ("free", plain("f", Number).stops(Allocates)),
     // Hidden state.
-    ("rand random drand48 lrand48 mrand48 srand srandom srand48 clock", plain(".", Number).stops(LibraryState)),
+    (
+        "rand random drand48 lrand48 mrand48 srand srandom srand48 clock",
+        plain(".", Number).stops(LibraryState),
+    ),
     ("time gettimeofday", plain("oo", Number).errno().stops(LibraryState)),
     ("timespec_get", plain("o.", Number).errno().stops(LibraryState)),
     ("clock_gettime", plain(".o", Number).errno().stops(LibraryState)),
@@ -213,8 +219,11 @@ pub(super) struct Library {
 
 impl Library {
     pub fn new(module: &Module) -> Library {
-        let is_defined = |id| module.final_body(id).is_some() && module.symbols[id].linkage != Linkage::InlineOnly;
-        let is_imported = |&(id, symbol): &(SymbolId, &Symbol)| !module.is_defined(id) || symbol.linkage == Linkage::InlineOnly;
+        let is_defined =
+            |id| module.final_body(id).is_some() && module.symbols[id].linkage != Linkage::InlineOnly;
+        let is_imported = |&(id, symbol): &(SymbolId, &Symbol)| {
+            !module.is_defined(id) || symbol.linkage == Linkage::InlineOnly
+        };
         let sets_locale = ["setlocale", "uselocale"].iter().any(|name| module.find(name).is_some());
         let table = table();
         let entries = module.symbols.iter().filter(is_imported).filter_map(|(id, symbol)| {
@@ -224,7 +233,9 @@ impl Library {
             Some((id, if entry.localized && sets_locale { entry.stops(LibraryState) } else { entry }))
         });
         let formats = module.data.iter().filter(|&(&id, data)| {
-            data.read_only && data.bytes.len() <= MAX_FORMAT_SIZE && module.symbols[id].linkage != Linkage::Weak
+            data.read_only
+                && data.bytes.len() <= MAX_FORMAT_SIZE
+                && module.symbols[id].linkage != Linkage::Weak
         });
         Library {
             entries: entries.collect(),
@@ -246,7 +257,8 @@ impl Library {
     pub fn roles(&self, entry: Entry, func: &Function, call: InstId) -> Vec<Role> {
         let Op::Call(signature) = &func[call].op else { return Vec::new() };
         let args = &func[call].args[1..];
-        let size = |position| args.get(position).and_then(|&arg| func.const_int(arg)).map_or(ONWARD, |n| n as u64);
+        let size =
+            |position| args.get(position).and_then(|&arg| func.const_int(arg)).map_or(ONWARD, |n| n as u64);
         let mut roles = Vec::new();
         for (letter, &arg) in entry.roles.bytes().zip(args) {
             roles.push(match letter {

@@ -121,7 +121,8 @@ impl ObjectSet {
 
     /// Whether a write to one set may be seen through the other.
     pub fn intersects(&self, other: &ObjectSet) -> bool {
-        let (short, long) = if self.listed.len() < other.listed.len() { (self, other) } else { (other, self) };
+        let (short, long) =
+            if self.listed.len() < other.listed.len() { (self, other) } else { (other, self) };
         self.reaches(other) || other.reaches(self) || short.listed.iter().any(|&id| long.lists(id))
     }
 

@@ -98,7 +98,8 @@ impl Solver {
             escaping: Vec::new(),
             events: Vec::new(),
         };
-        let (world, errno, outside) = (solver.object(Origin::Other), solver.object(Origin::Other), solver.node());
+        let (world, errno, outside) =
+            (solver.object(Origin::Other), solver.object(Origin::Other), solver.node());
         debug_assert!((world, errno, outside) == (Object::WORLD, Object::ERRNO, Node::OUTSIDE));
         solver.objects[world].escaped = true;
         solver.saturate(outside);
@@ -209,7 +210,8 @@ impl Solver {
         }
         let cell = self.nodes.push(NodeState::default());
         own.push((range, cell));
-        let overlapping = opposite.iter().filter(|(other, _)| range.at.overlaps(range.size, other.at, other.size));
+        let overlapping =
+            opposite.iter().filter(|(other, _)| range.at.overlaps(range.size, other.at, other.size));
         for other in overlapping.map(|&(_, other)| other).collect::<Vec<_>>() {
             if is_write { self.flow(cell, other) } else { self.flow(other, cell) }
         }

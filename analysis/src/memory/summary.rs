@@ -27,7 +27,8 @@ pub(super) fn summarize(memory: &mut Memory, module: &Module) {
         module.functions.keys().map(|&symbol| (symbol, graph.add_node(Caller::default()))).collect();
     for (&symbol, func) in &module.functions {
         let (caller, callees) = scan(memory, module, symbol, func);
-        let targets = callees.iter().map(|callee| nodes[callee]).chain(caller.runs_outside.then_some(outside));
+        let targets =
+            callees.iter().map(|callee| nodes[callee]).chain(caller.runs_outside.then_some(outside));
         graph.extend_with_edges(targets.map(|target| (nodes[&symbol], target)));
         graph[nodes[&symbol]] = caller;
     }
@@ -40,7 +41,8 @@ pub(super) fn summarize(memory: &mut Memory, module: &Module) {
         close_group(memory, &mut graph, &group, outside);
     }
 
-    memory.outside = shared_objects(memory, module, &graph[outside].effects, graph.neighbors(outside).count() > 0);
+    memory.outside =
+        shared_objects(memory, module, &graph[outside].effects, graph.neighbors(outside).count() > 0);
     // A `longjmp` may resume any function that has called `setjmp`.
     let may_resume = module.functions.values().any(|func| func.returns_twice);
     memory.read_on_exit = if may_resume { ObjectSet::anything() } else { memory.outside.clone() };
@@ -108,7 +110,8 @@ fn close_group(memory: &Memory, graph: &mut DiGraph<Caller, ()>, group: &[NodeIn
         effects.writes.retain(outlives_call);
     }
     for &member in group {
-        graph[member] = Caller { symbol: graph[member].symbol, effects: effects.clone(), runs_outside, may_exit };
+        graph[member] =
+            Caller { symbol: graph[member].symbol, effects: effects.clone(), runs_outside, may_exit };
     }
 }
 

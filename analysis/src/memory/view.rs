@@ -33,7 +33,8 @@ impl<'m> MemoryView<'m> {
         if a_parts.base == b_parts.base {
             return a_parts.may_meet(a_size, &b_parts, b_size);
         }
-        let (Some((a, a_shift)), Some((b, b_shift))) = (self.pointees(func, a), self.pointees(func, b)) else {
+        let (Some((a, a_shift)), Some((b, b_shift))) = (self.pointees(func, a), self.pointees(func, b))
+        else {
             return true;
         };
         a.set.reaches(&b.set)
