@@ -1,1 +1,3 @@
 //! Cost models.
+
+pub mod vector;
