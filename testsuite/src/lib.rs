@@ -1,1 +1,8 @@
-//! Test programs, generators and the benchmark.
+//! Test programs, a generator of more, and the benchmark. It knows Asterix only as a binary.
+
+pub mod bench;
+pub mod compare;
+pub mod nests;
+pub mod process;
+pub mod programs;
+mod system;

@@ -1,0 +1,60 @@
+//! `asterix ir`
+
+use anyhow::{Context, Result};
+use asterix_transform::PASSES;
+use clap::Args;
+use clap::builder::PossibleValuesParser;
+use serde_json::json;
+
+use crate::driver::{self, Optimization};
+use crate::inputs::Inputs;
+use crate::output;
+
+/// The stage before the optimizer.
+const LOWER: &str = "lower";
+
+#[derive(Args)]
+pub struct Ir {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    /// The pass after which to print the program
+    #[arg(long, value_name = "PASS", default_value = LOWER, value_parser = stages())]
+    after: String,
+
+    #[command(flatten)]
+    optimization: Optimization,
+
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Ir {
+    pub fn run(self) -> Result<()> {
+        let text = self.text()?;
+        if self.json {
+            output::print_json(&json!({ "after": self.after, "asif": text }))
+        } else {
+            output::print(text)
+        }
+    }
+
+    fn text(&self) -> Result<String> {
+        let mut module = self.inputs.module()?;
+        if self.after == LOWER {
+            return Ok(format!("{module:?}"));
+        }
+        let mut text = None;
+        driver::optimize(&mut module, &self.optimization, |pass, module| {
+            if pass == self.after {
+                text = Some(format!("{module:?}"));
+            }
+        });
+        text.with_context(|| format!("the pass `{}` does not run with these options", self.after))
+    }
+}
+
+fn stages() -> PossibleValuesParser {
+    PossibleValuesParser::new([LOWER].iter().chain(PASSES.iter()).copied())
+}

@@ -1,0 +1,28 @@
+//! One file per command.
+
+mod build;
+mod ir;
+mod run;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Make an executable, and say what went parallel
+    Build(build::Build),
+    /// Build a program and run it
+    Run(run::Run),
+    /// Print a program's intermediate form, ASIF
+    Ir(ir::Ir),
+}
+
+impl Command {
+    pub fn run(self) -> Result<()> {
+        match self {
+            Command::Build(command) => command.run(),
+            Command::Run(command) => command.run(),
+            Command::Ir(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The compilers that take part, and their flags.
+
+use std::fmt;
+use std::path::Path;
+use std::process::Command;
+
+use clap::ValueEnum;
+
+use crate::process;
+
+const NATIVE: [&str; 3] = ["-O3", "-march=native", "-ffp-contract=off"];
+const POLLY: [&str; 4] = ["-mllvm", "-polly", "-mllvm", "-polly-parallel"];
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Contender {
+    /// gcc -O3, which all others are compared with
+    Gcc,
+    /// gcc -O3 for this processor
+    GccNative,
+    /// The same with -ftree-parallelize-loops
+    GccThreads,
+    /// clang-19 with Polly and threads
+    Polly,
+    /// asterix build --serial
+    Serial,
+    /// asterix build
+    Asterix,
+}
+
+impl Contender {
+    pub fn is_peer(self) -> bool {
+        !matches!(self, Contender::Serial | Contender::Asterix)
+    }
+
+    pub fn is_installed(self) -> bool {
+        let compiles =
+            || process::succeed(self.compiler(Path::new(""), 1).args(["-fsyntax-only", "-xc", "/dev/null"]));
+        !self.is_peer() || compiles().is_ok()
+    }
+
+    /// The command up to the files.
+    pub fn compiler(self, asterix: &Path, threads: usize) -> Command {
+        let mut command = Command::new(match self {
+            Contender::Gcc | Contender::GccNative | Contender::GccThreads => Path::new("gcc"),
+            Contender::Polly => Path::new("clang-19"),
+            Contender::Serial | Contender::Asterix => asterix,
+        });
+        match self {
+            Contender::Gcc => command.arg("-O3"),
+            Contender::GccNative => command.args(NATIVE),
+            Contender::GccThreads => command.args(NATIVE).arg(format!("-ftree-parallelize-loops={threads}")),
+            Contender::Polly => command.args(NATIVE).args(POLLY),
+            Contender::Serial => command.args(["build", "--no-fallback", "--serial"]),
+            Contender::Asterix => command.args(["build", "--no-fallback"]),
+        };
+        command
+    }
+
+    pub fn libraries(self) -> &'static [&'static str] {
+        if self == Contender::Polly { &["-lm", "-lgomp"] } else { &["-lm"] }
+    }
+}
+
+impl fmt::Display for Contender {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(self.to_possible_value().expect("no contender is hidden").get_name())
+    }
+}

@@ -1,0 +1,48 @@
+//! The command line of the benchmarks and the generator.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use asterix_testsuite::{bench, nests};
+use clap::{Parser, Subcommand};
+
+/// Measures and tests Asterix.
+#[derive(Parser)]
+struct Cli {
+    /// The compiler to use [default: the `asterix` beside this program]
+    #[arg(long, global = true, value_name = "PATH")]
+    asterix: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Time programs as built by Asterix and by its peers
+    Bench(bench::Options),
+    /// Time the runtime's fork and join
+    ForkJoin,
+    /// Compare generated loop nests with gcc
+    Nests(nests::Campaign),
+    /// Print the generated program of one seed
+    Nest { seed: u64 },
+}
+
+fn main() -> Result<()> {
+    let cli = Cli::parse();
+    let asterix = || {
+        let path = cli.asterix.clone().unwrap_or(std::env::current_exe()?.with_file_name("asterix"));
+        path.canonicalize()
+            .with_context(|| format!("no compiler at {}; build the whole workspace", path.display()))
+    };
+    match &cli.command {
+        Command::Bench(options) => bench::run(&asterix()?, options),
+        Command::ForkJoin => bench::fork_join(&asterix()?),
+        Command::Nests(campaign) => campaign.run(&asterix()?),
+        Command::Nest { seed } => {
+            print!("{}", nests::generate(*seed).source);
+            Ok(())
+        }
+    }
+}

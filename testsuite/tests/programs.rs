@@ -1,0 +1,38 @@
+//! One test for each program under `testsuite/programs`, and a sample of generated loop nests.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use asterix_testsuite::compare::{self, DEFAULT, SERIAL, SHUFFLED};
+use asterix_testsuite::nests::{self, Parallelism};
+use asterix_testsuite::programs::{self, Size};
+use libtest_mimic::{Arguments, Trial};
+
+const NEST_BATCHES: u64 = 2;
+const NESTS_PER_BATCH: u64 = 20;
+
+fn main() -> Result<()> {
+    let asterix = Path::new(env!("CARGO_BIN_EXE_asterix"));
+    let programs = programs::find(&[programs::root()], Size::Tiny)?.into_iter().map(|program| {
+        trial(program.name.clone(), move || compare::check(asterix, &program, &[SERIAL, DEFAULT, SHUFFLED]))
+    });
+    let nests =
+        (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
+    libtest_mimic::run(&Arguments::from_args(), programs.chain(nests).collect()).exit()
+}
+
+fn trial(name: String, check: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
+    Trial::test(name, || check().map_err(|error| format!("{error:#}").into()))
+}
+
+/// Agreement would say little if the nests all stayed serial.
+fn check_nests(asterix: &Path, batch: u64) -> Result<()> {
+    let mut parallel = 0;
+    for seed in batch * NESTS_PER_BATCH..(batch + 1) * NESTS_PER_BATCH {
+        let parallelism =
+            nests::check(asterix, seed).map_err(|error| error.context(format!("seed {seed}")))?;
+        parallel += u64::from(parallelism != Parallelism::None);
+    }
+    ensure!(3 * parallel >= NESTS_PER_BATCH, "only {parallel} of {NESTS_PER_BATCH} nests are parallel");
+    Ok(())
+}
