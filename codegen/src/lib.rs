@@ -1,10 +1,94 @@
-//! ASIF to machine code.
+//! The back end (Pigeon): ASIF to an ELF object for x86-64, through Cranelift.
+//!
+//! `lower` walks a function and decides its control flow. `emit` and `vector` choose the instructions for
+//! each operation, `abi` knows the calling convention, and `elf` gathers code and data into an object,
+//! which needs only libc, libm and libgcc.
+//!
+//! Cranelift's own optimizer is off: it would undo the order that `transform` chose, and it knows nothing of
+//! `volatile`, `setjmp` or `<fenv.h>`. Cranelift selects instructions and allocates registers.
 
-#[derive(Default)]
+mod abi;
+mod compile;
+mod elf;
+mod emit;
+mod lower;
+mod symbols;
+mod target;
+mod vector;
+
+use asterix_ir::{Linkage, Module, Name};
+use rayon::prelude::*;
+
+use crate::symbols::Placement;
+
+/// Lowering recurses as deeply as the source nests. Only the pages that it touches are ever mapped.
+const STACK_BYTES: usize = 256 << 20;
+
+/// Compiles every definition of a verified module. The bytes do not depend on the number of threads.
+pub fn emit_object(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
+    let isa = target::isa(options)?;
+    let placement = Placement::new(module, options.shared);
+    let emitted: Vec<_> = module
+        .functions
+        .iter()
+        .filter(|(id, _)| module.symbols[**id].linkage != Linkage::InlineOnly)
+        .collect();
+    let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
+    let compile = |&(&id, func)| match compile::function(func, &placement, &*isa) {
+        Ok(code) => Ok((id, code)),
+        Err(cause) => Err(Error::Function {
+            place: module.locate(func.span),
+            name: module.symbols[id].source_name().into(),
+            cause,
+        }),
+    };
+    // Collected in two steps, so that the error is that of the first function rather than the fastest.
+    let functions: Vec<_> = pool.install(|| emitted.par_iter().map(compile).collect());
+    let functions = functions.into_iter().collect::<Result<Vec<_>, _>>()?;
+    elf::write(module, &placement, &functions, &*isa)
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// The object may go into a shared library, where other definitions can take the place of its own.
+    /// Code is position-independent either way.
+    pub shared: bool,
+    pub cpu: Cpu,
+    /// Runs Cranelift's verifier on each function.
     pub verify: bool,
 }
 
-pub fn emit_object(_: &asterix_ir::Module, _: &Options) -> std::io::Result<Vec<u8>> {
-    Err(std::io::Error::other("there is no back end yet"))
+/// The instructions that the code may use. Multiplications and additions are never fused.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Cpu {
+    #[default]
+    Host,
+    /// x86-64-v2: up to SSE4.2.
+    Portable,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{place}: cannot generate code for `{name}`: {cause}")]
+    Function { place: String, name: Name, cause: FunctionError },
+    #[error("cannot generate code for this machine: {0}")]
+    Target(String),
+    #[error("`{0}` is an alias of something that is not defined in the same file")]
+    DanglingAlias(Name),
+    #[error("cannot write the object: {0}")]
+    Object(#[from] object::write::Error),
+    #[error("cannot start the code generator: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum FunctionError {
+    #[error("a prune was not outlined")]
+    Prune,
+    #[error("a vector is passed to or from a function")]
+    VectorInSignature,
+    #[error("its local variables take more than 1 GiB of stack")]
+    FrameTooLarge,
+    #[error("{0}")]
+    Cranelift(String),
 }

@@ -1,0 +1,67 @@
+//! One function, from ASIF to bytes and the fields in them that the linker fills.
+
+use asterix_ir::Function;
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::ir::{self as clif, ExternalName, LibCall};
+use cranelift_codegen::isa::TargetIsa;
+use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
+
+use crate::emit::Emitter;
+use crate::symbols::{Placement, Reference, Routine};
+use crate::{FunctionError, lower};
+
+pub struct Code {
+    pub bytes: Vec<u8>,
+    pub fixups: Vec<Fixup>,
+}
+
+/// The four bytes at `offset` become the distance from there to `target`, plus `addend`.
+pub struct Fixup {
+    pub offset: u32,
+    pub target: Reference,
+    pub addend: i64,
+}
+
+pub fn function(func: &Function, placement: &Placement, isa: &dyn TargetIsa) -> Result<Code, FunctionError> {
+    build(isa, |emit| lower::function(func, placement, emit))
+}
+
+/// The body of [`Routine::SetErrno`].
+pub fn errno_setter(code: i32, isa: &dyn TargetIsa) -> Result<Code, FunctionError> {
+    build(isa, |emit| {
+        emit.define_errno_setter(code);
+        Ok(())
+    })
+}
+
+fn build(
+    isa: &dyn TargetIsa,
+    fill: impl FnOnce(&mut Emitter) -> Result<(), FunctionError>,
+) -> Result<Code, FunctionError> {
+    let mut context = Context::new();
+    let mut emit = Emitter::new(&mut context.func);
+    fill(&mut emit)?;
+    let references = emit.finish()?;
+    let compiled = context
+        .compile(isa, &mut ControlPlane::default())
+        .map_err(|error| FunctionError::Cranelift(format!("{:?}", error.inner)))?;
+    let (bytes, relocs) = (compiled.code_buffer().to_vec(), compiled.buffer.relocs().to_vec());
+    let fixups = relocs.iter().map(|reloc| fixup(reloc, &context.func, &references));
+    Ok(Code { bytes, fixups: fixups.collect::<Result<_, _>>()? })
+}
+
+fn fixup(
+    reloc: &FinalizedMachReloc,
+    func: &clif::Function,
+    references: &[Reference],
+) -> Result<Fixup, FunctionError> {
+    use FinalizedRelocTarget::ExternalName as Named;
+    let library = |name| Reference::Call(Routine::Library(name));
+    let target = match &reloc.target {
+        Named(ExternalName::User(name)) => references[func.params.user_named_funcs()[*name].index as usize],
+        Named(ExternalName::LibCall(LibCall::Memcpy)) => library("memcpy"),
+        Named(ExternalName::LibCall(LibCall::ElfTlsGetAddr)) => library("__tls_get_addr"),
+        other => return Err(FunctionError::Cranelift(format!("unexpected reference to {other:?}"))),
+    };
+    Ok(Fixup { offset: reloc.offset, target, addend: reloc.addend })
+}

@@ -1,0 +1,173 @@
+//! Operations on Cranelift values, in the shapes that its instruction selector turns into good code.
+//!
+//! A `Bool` is an `I8` that holds 0 or 1, a `Ptr` is an `I64`, and an `F80` is the low bits of an `I128`.
+
+mod address;
+mod call;
+mod constant;
+mod convert;
+mod divide;
+mod entry;
+mod float;
+mod frame;
+mod integer;
+mod memory;
+mod test;
+
+use asterix_ir::{Scalar, Type};
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::{
+    self as clif, Block, BlockArg, Endianness, InstBuilder, InstructionData, MemFlagsData, Opcode, TrapCode,
+    UserExternalName, Value, types,
+};
+use cranelift_codegen::isa::CallConv;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+pub use self::call::Callee;
+use self::constant::LoopContext;
+pub use self::entry::Entry;
+use self::frame::Frame;
+pub use self::frame::Slot;
+pub use self::test::{Next, Test, float_condition, int_condition};
+use crate::FunctionError;
+use crate::symbols::Reference;
+
+pub type Values = SmallVec<[Value; 4]>;
+
+pub struct Emitter<'f> {
+    cursor: FuncCursor<'f>,
+    frame: Frame,
+    loops: Vec<LoopContext>,
+    references: Vec<Reference>,
+    names: FxHashMap<Reference, clif::ExternalName>,
+    /// Floating-point operations must raise exactly the flags that C says.
+    pub strict_float: bool,
+}
+
+/// The type of the register that holds a scalar, or one lane of a vector.
+pub fn register_type(ty: Type) -> clif::Type {
+    match ty.scalar {
+        Scalar::Bool | Scalar::I8 => types::I8,
+        Scalar::I16 => types::I16,
+        Scalar::I32 => types::I32,
+        Scalar::I64 | Scalar::Ptr => types::I64,
+        Scalar::I128 | Scalar::F80 => types::I128,
+        Scalar::F32 => types::F32,
+        Scalar::F64 => types::F64,
+    }
+}
+
+impl<'f> Emitter<'f> {
+    /// Starts in the entry block of a function without parameters or results.
+    pub fn new(func: &'f mut clif::Function) -> Self {
+        func.signature.call_conv = CallConv::SystemV;
+        let frame = Frame::new(func);
+        let mut emit = Emitter {
+            cursor: FuncCursor::new(func),
+            frame,
+            loops: Vec::new(),
+            references: Vec::new(),
+            names: FxHashMap::default(),
+            strict_float: false,
+        };
+        let entry = emit.block(&[]);
+        emit.enter(entry);
+        emit
+    }
+
+    /// Gives what the function refers to, by the index of its external name.
+    pub fn finish(self) -> Result<Vec<Reference>, FunctionError> {
+        self.frame.finish(self.cursor.func)?;
+        Ok(self.references)
+    }
+
+    pub fn ins(&mut self) -> impl InstBuilder<'_> {
+        self.cursor.ins()
+    }
+
+    pub fn dfg(&mut self) -> &mut clif::DataFlowGraph {
+        &mut self.cursor.func.dfg
+    }
+
+    pub fn type_of(&self, value: Value) -> clif::Type {
+        self.cursor.func.dfg.value_type(value)
+    }
+
+    fn definition(&self, value: Value) -> Option<InstructionData> {
+        let dfg = &self.cursor.func.dfg;
+        dfg.value_def(value).inst().map(|inst| dfg.insts[inst])
+    }
+
+    pub fn block(&mut self, params: &[clif::Type]) -> Block {
+        let block = self.dfg().make_block();
+        for &ty in params {
+            self.dfg().append_block_param(block, ty);
+        }
+        block
+    }
+
+    /// Continues in a block that is still empty, and gives its parameters.
+    pub fn enter(&mut self, block: Block) -> Values {
+        self.cursor.func.layout.append_block(block);
+        self.cursor.goto_bottom(block);
+        self.dfg().block_params(block).into()
+    }
+
+    /// Moves the current block out of the way of the others.
+    pub fn mark_cold(&mut self) {
+        if let Some(block) = self.cursor.current_block() {
+            self.cursor.func.layout.set_cold(block);
+        }
+    }
+
+    pub fn jump(&mut self, to: Block, args: &[Value]) -> clif::Inst {
+        self.ins().jump(to, &block_args(args))
+    }
+
+    pub fn trap(&mut self) {
+        self.ins().trap(TrapCode::unwrap_user(1));
+    }
+
+    pub fn op(&mut self, opcode: Opcode, a: Value, b: Value) -> Value {
+        let ty = self.type_of(a);
+        let (inst, dfg) = self.ins().Binary(opcode, ty, a, b);
+        dfg.first_result(inst)
+    }
+
+    /// An integer operation with the same constant in every lane.
+    pub fn op_with(&mut self, opcode: Opcode, a: Value, number: i64) -> Value {
+        let shifts = matches!(opcode, Opcode::Ishl | Opcode::Ushr | Opcode::Sshr);
+        if shifts && number == 0 {
+            return a;
+        }
+        let b = self.int(if shifts { types::I32 } else { self.type_of(a) }, number);
+        self.op(opcode, a, b)
+    }
+
+    pub fn reinterpret(&mut self, value: Value, ty: clif::Type) -> Value {
+        if self.type_of(value) == ty { value } else { self.bitcast(value, ty) }
+    }
+
+    /// The same value, at no cost, but hiding from the instruction selector how it was computed.
+    pub fn opaque(&mut self, value: Value) -> Value {
+        self.bitcast(value, self.type_of(value))
+    }
+
+    fn bitcast(&mut self, value: Value, ty: clif::Type) -> Value {
+        self.ins().bitcast(ty, MemFlagsData::new().with_endianness(Endianness::Little), value)
+    }
+
+    fn name(&mut self, reference: Reference) -> clif::ExternalName {
+        let declare = || {
+            let name = UserExternalName::new(0, self.references.len() as u32);
+            self.references.push(reference);
+            clif::ExternalName::user(self.cursor.func.declare_imported_user_function(name))
+        };
+        self.names.entry(reference).or_insert_with(declare).clone()
+    }
+}
+
+fn block_args(values: &[Value]) -> SmallVec<[BlockArg; 4]> {
+    values.iter().copied().map(BlockArg::Value).collect()
+}
