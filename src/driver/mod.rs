@@ -20,7 +20,7 @@ pub struct Optimization {
     #[arg(long, conflicts_with = "parallel")]
     serial: bool,
 
-    /// When to run a loop in parallel that is legal to
+    /// When to use threads for a loop that allows them
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     parallel: When,
 }

@@ -1,6 +1,7 @@
 //! The command line of the benchmarks and the generator.
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use asterix_testsuite::{bench, nests};
@@ -29,8 +30,12 @@ enum Command {
     Nest { seed: u64 },
 }
 
-fn main() -> Result<()> {
-    let cli = Cli::parse();
+fn main() -> ExitCode {
+    let result = run(&Cli::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
+    if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn run(cli: &Cli) -> Result<()> {
     let asterix = || {
         let path = cli.asterix.clone().unwrap_or(std::env::current_exe()?.with_file_name("asterix"));
         path.canonicalize()
