@@ -1,8 +1,8 @@
 //! How pointers flow through calls: of the module's functions, of the C library, and of unknown code.
 
-use asterix_ir::{InstId, Op, Param, SymbolId, Type};
+use asterix_ir::{Function, InstId, Op, Param, SymbolId, Type};
 
-use super::constraints::{Flows, Scope};
+use super::constraints::{Flows, Scope, product};
 use super::library::{Callee, Entry, Returns, Role};
 use super::objects::{Object, Origin, Place};
 use super::solver::{Node, Range, Rule};
@@ -103,7 +103,7 @@ impl<'m> Flows<'m> {
                 }
                 Role::Allocated => {
                     let fresh = self.solver.node();
-                    self.allocate(fresh, Origin::Other);
+                    self.allocate(fresh, Origin::Other, Stride::ANY);
                     self.store(arg, fresh, Range::first(Type::PTR.size()));
                 }
                 Role::Comparator => self.call_comparator(arg, &args[..2]),
@@ -111,7 +111,7 @@ impl<'m> Flows<'m> {
             }
         }
         for &result in &site.results {
-            self.library_result(entry.returns, &args, data, result);
+            self.library_result(entry.returns, (scope.func, inst), &args, data, result);
         }
     }
 
@@ -123,20 +123,24 @@ impl<'m> Flows<'m> {
         self.add_site(comparator, Site { origin: None, args, results: Vec::new() });
     }
 
-    fn library_result(&mut self, returns: Returns, args: &[Node], data: Node, result: Node) {
+    fn library_result(&mut self, returns: Returns, (func, call): (&Function, InstId), args: &[Node], data: Node, result: Node) {
+        let operands = &func[call].args[1..];
         match returns {
             Returns::Number => {}
             Returns::Data => self.solver.flow(data, result),
             Returns::DataOrForeign => self.mix(&[data, Node::OUTSIDE], result),
             Returns::Within(position) => self.mix(args.get(position..=position).unwrap_or_default(), result),
             Returns::Fresh => {
-                self.allocate(result, Origin::Other);
+                self.allocate(result, Origin::Other, Stride::ANY);
                 self.store(result, data, Range::WHOLE);
             }
-            Returns::Blank => self.allocate(result, Origin::Other),
+            Returns::Blank(skipped) => {
+                let size = operands.get(skipped..).filter(|factors| !factors.is_empty());
+                self.allocate(result, Origin::Other, size.map_or(Stride::ANY, |factors| product(func, factors)));
+            }
             // Standing for the old block too gives the new one its contents, field by field.
             Returns::Resized => {
-                self.allocate(result, Origin::Other);
+                self.allocate(result, Origin::Other, Stride::ANY);
                 args.iter().take(1).for_each(|&old| self.solver.flow(old, result));
             }
             Returns::Foreign => self.solver.add(result, Place::WORLD),

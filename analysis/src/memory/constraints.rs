@@ -1,7 +1,7 @@
 //! How pointers flow through a module's data and instructions.
 
 use asterix_ir::{
-    Cast, Def, Function, InstId, Linkage, Module, Op, Param, RegionId, SymbolId, SymbolKind, Target, Type,
+    BinOp, Cast, Def, Function, InstId, Linkage, Module, Op, Param, RegionId, SymbolId, SymbolKind, Target, Type,
     Value,
 };
 use cranelift_entity::PrimaryMap;
@@ -90,11 +90,12 @@ impl<'m> Flows<'m> {
         for (id, symbol) in &module.symbols {
             let node = self.symbols[id];
             let data = module.data.get(&id);
+            let size = data.map_or(Stride::ANY, |data| Stride::at(data.size as i64));
             match symbol.alias_of {
                 Some(target) => self.solver.flow(self.symbols[target], node),
-                None if symbol.kind == SymbolKind::Function => self.allocate(node, Origin::Function(id)),
-                None if data.is_some_and(|data| data.read_only) => self.allocate(node, Origin::ReadOnly),
-                None if data.is_some() => self.allocate(node, Origin::Other),
+                None if symbol.kind == SymbolKind::Function => self.allocate(node, Origin::Function(id), size),
+                None if data.is_some_and(|data| data.read_only) => self.allocate(node, Origin::ReadOnly, size),
+                None if data.is_some() => self.allocate(node, Origin::Other, size),
                 None => self.solver.flow(Node::OUTSIDE, node),
             }
             if symbol.linkage == Linkage::Weak {
@@ -121,8 +122,8 @@ impl<'m> Flows<'m> {
         let func = scope.func;
         let params = self.nodes(scope, &func[func.body].params);
         for (&node, param) in params.iter().zip(&func.signature.params) {
-            if matches!(param, Param::Record(_)) {
-                self.allocate(node, Origin::Frame(scope.symbol));
+            if let Param::Record(layout) = param {
+                self.allocate(node, Origin::Frame(scope.symbol), Stride::at(layout.size as i64));
             }
         }
         if &*self.module.symbols[scope.symbol].name == "main" {
@@ -166,8 +167,9 @@ impl<'m> Flows<'m> {
             }
             Op::Binary(..) | Op::Unary(_) | Op::Cast(_) => self.mix(&args, results[0]),
             Op::Splat | Op::Pack | Op::Extract { .. } | Op::Shuffle(_) => self.mix(&args, results[0]),
-            Op::Local { .. } | Op::DynamicLocal { .. } | Op::Alloca => {
-                self.allocate(results[0], Origin::Frame(scope.symbol));
+            Op::Local { size, .. } => self.allocate(results[0], Origin::Frame(scope.symbol), Stride::at(*size as i64)),
+            Op::DynamicLocal { .. } | Op::Alloca => {
+                self.allocate(results[0], Origin::Frame(scope.symbol), product(func, &inst.args));
             }
             Op::Load(_) => self.solver.rule(args[0], Rule::Load(results[0], bytes_of(inst.results[0]))),
             Op::Store(_) => self.store(args[0], args[1], bytes_of(inst.args[1])),
@@ -304,8 +306,9 @@ impl<'m> Flows<'m> {
         operands.iter().for_each(|&operand| self.solver.rule(operand, Rule::Flow(result, Stride::ANY)));
     }
 
-    pub fn allocate(&mut self, pointer: Node, origin: Origin) {
+    pub fn allocate(&mut self, pointer: Node, origin: Origin, size: Stride) {
         let object = self.solver.object(origin);
+        self.solver.objects[object].size = size;
         self.solver.add(pointer, Place::start(object));
     }
 
@@ -334,5 +337,22 @@ impl<'m> Flows<'m> {
             let contents = self.loaded(from, range);
             self.store(to, contents, range);
         }
+    }
+}
+
+/// What is known of the product of these integers: its value, or a divisor.
+pub(super) fn product(func: &Function, factors: &[Value]) -> Stride {
+    let divisor = |factor| {
+        let Some(inst) = func.producer(factor) else { return func.const_int(factor) };
+        match inst.op {
+            Op::Binary(BinOp::Mul, _) => inst.args.iter().find_map(|&arg| func.const_int(arg)),
+            Op::Binary(BinOp::Shl, _) => func.const_int(inst.args[1]).map(|count| 1 << (count & 31)),
+            _ => None,
+        }
+    };
+    match factors.iter().try_fold(1, |sum: i64, &factor| sum.checked_mul(divisor(factor).unwrap_or(1))) {
+        Some(size) if factors.iter().all(|&factor| func.is_constant(factor)) => Stride::at(size),
+        Some(divisor) => Stride::every(divisor),
+        None => Stride::ANY,
     }
 }

@@ -62,7 +62,8 @@ const TABLE: &[(&str, Entry)] = &[
     ("snprintf", plain("w.P", Number).errno().localized()),
     ("sscanf", plain("rS", Number).errno().localized()),
     // Allocation.
-    ("malloc calloc aligned_alloc memalign valloc", plain("..", Blank).errno().stops(Allocates)),
+    ("aligned_alloc memalign", plain("..", Blank(1)).errno().stops(Allocates)),
+    ("malloc calloc valloc", plain("..", Blank(0)).errno().stops(Allocates)),
     ("realloc reallocarray", plain("f..", Resized).errno().stops(Allocates)),
     ("posix_memalign", plain("a..", Number).errno().stops(Allocates)),
     ("strdup strndup", plain("r.", Fresh).errno().stops(Allocates)),
@@ -156,8 +157,8 @@ pub(super) enum Returns {
     Within(usize),
     /// New memory that holds what the function has read.
     Fresh,
-    /// New memory that holds no pointers.
-    Blank,
+    /// New memory that holds no pointers. Its size is the product of the arguments from this one on.
+    Blank(usize),
     /// The first argument's contents, moved.
     Resized,
     Foreign,

@@ -33,6 +33,8 @@ pub(super) enum Origin {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct ObjectInfo {
     pub origin: Origin,
+    /// The sizes that it may have.
+    pub size: Stride,
     pub escaped: bool,
     /// Its address is kept somewhere in memory.
     pub stored: bool,

@@ -107,7 +107,7 @@ impl Solver {
     }
 
     pub fn object(&mut self, origin: Origin) -> Object {
-        self.objects.push(ObjectInfo { origin, escaped: false, stored: false })
+        self.objects.push(ObjectInfo { origin, size: Stride::ANY, escaped: false, stored: false })
     }
 
     pub fn node(&mut self) -> Node {

@@ -37,6 +37,18 @@ impl Stride {
         Stride::new(self.offset.into(), gcd(gcd(self.step, other.step), self.offset.abs_diff(other.offset)))
     }
 
+    /// Given that `known` bytes at one of these offsets lie in an object of one of the `sizes`, whether
+    /// the bytes at `wanted` from there do.
+    pub fn vouches_for(self, known: u64, wanted: std::ops::Range<i64>, sizes: Stride) -> bool {
+        let [start, end] = [wanted.start, wanted.end].map(|bound| i128::from(self.offset) + i128::from(bound));
+        let limit = match self.step {
+            0 if sizes.step == 0 => sizes.offset.into(),
+            step if step > 0 && known > 0 && Stride::ZERO.join(sizes).step.is_multiple_of(step) => step.into(),
+            _ => 0,
+        };
+        start >= 0 && (end <= limit || i128::from(wanted.end) <= known.into())
+    }
+
     /// Whether `size` bytes at one of these offsets may meet `other_size` bytes at one of the others.
     pub fn overlaps(self, size: u64, other: Stride, other_size: u64) -> bool {
         let distance = i128::from(other.offset) - i128::from(self.offset);

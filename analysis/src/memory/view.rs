@@ -1,9 +1,11 @@
 //! Questions about the addresses of one function.
 
+use std::ops::Range;
+
 use asterix_ir::{Def, Function, Op, Value};
 use rustc_hash::FxHashMap;
 
-use super::objects::{Object, Pointees};
+use super::objects::{Object, Place, Pointees};
 use super::stride::Stride;
 use super::{Address, Memory, ObjectSet};
 
@@ -56,6 +58,17 @@ impl<'m> MemoryView<'m> {
         };
         let end = u64::try_from(offset).ok().and_then(|offset| offset.checked_add(size));
         terms.is_empty() && end.zip(extent).is_some_and(|(end, extent)| end <= extent)
+    }
+
+    /// Whether the bytes at `wanted` from an address can be read, given that `known` bytes at it can. With
+    /// none known, the address is taken to be that of a live object, or its end.
+    pub fn is_readable_near(&self, func: &Function, (address, known): (Value, u64), wanted: Range<i64>) -> bool {
+        self.pointees(func, address).is_some_and(|(pointees, shift)| {
+            let fits = |place: &Place| {
+                place.at.plus(shift).vouches_for(known, wanted.clone(), self.memory.objects[place.object].size)
+            };
+            !pointees.places.is_empty() && pointees.places.iter().all(fits)
+        })
     }
 
     /// What is known of the address or of its base, and how far from that it lies.

@@ -1,1 +1,16 @@
 //! Removing and moving loads and stores.
+//!
+//! The passes work best in the order [`forward`], [`hoist`], [`promote_stores`]: the first gives equal
+//! addresses one name, and the second takes those that never change out of their loops.
+
+mod forward;
+mod hoist;
+mod nest;
+mod preheader;
+mod promote;
+mod readable;
+mod traffic;
+
+pub use forward::forward;
+pub use hoist::hoist;
+pub use promote::promote_stores;
