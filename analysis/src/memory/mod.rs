@@ -17,6 +17,8 @@ mod objects;
 mod solver;
 mod stride;
 mod summary;
+#[cfg(test)]
+mod tests;
 mod view;
 
 use asterix_ir::{Module, SymbolId, Value};
