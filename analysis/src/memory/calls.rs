@@ -123,7 +123,14 @@ impl<'m> Flows<'m> {
         self.add_site(comparator, Site { origin: None, args, results: Vec::new() });
     }
 
-    fn library_result(&mut self, returns: Returns, (func, call): (&Function, InstId), args: &[Node], data: Node, result: Node) {
+    fn library_result(
+        &mut self,
+        returns: Returns,
+        (func, call): (&Function, InstId),
+        args: &[Node],
+        data: Node,
+        result: Node,
+    ) {
         let operands = &func[call].args[1..];
         match returns {
             Returns::Number => {}
@@ -136,7 +143,11 @@ impl<'m> Flows<'m> {
             }
             Returns::Blank(skipped) => {
                 let size = operands.get(skipped..).filter(|factors| !factors.is_empty());
-                self.allocate(result, Origin::Other, size.map_or(Stride::ANY, |factors| product(func, factors)));
+                self.allocate(
+                    result,
+                    Origin::Other,
+                    size.map_or(Stride::ANY, |factors| product(func, factors)),
+                );
             }
             // Standing for the old block too gives the new one its contents, field by field.
             Returns::Resized => {

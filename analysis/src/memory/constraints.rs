@@ -1,8 +1,8 @@
 //! How pointers flow through a module's data and instructions.
 
 use asterix_ir::{
-    BinOp, Cast, Def, Function, InstId, Linkage, Module, Op, Param, RegionId, SymbolId, SymbolKind, Target, Type,
-    Value,
+    BinOp, Cast, Def, Function, InstId, Linkage, Module, Op, Param, RegionId, SymbolId, SymbolKind, Target,
+    Type, Value,
 };
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -93,8 +93,12 @@ impl<'m> Flows<'m> {
             let size = data.map_or(Stride::ANY, |data| Stride::at(data.size as i64));
             match symbol.alias_of {
                 Some(target) => self.solver.flow(self.symbols[target], node),
-                None if symbol.kind == SymbolKind::Function => self.allocate(node, Origin::Function(id), size),
-                None if data.is_some_and(|data| data.read_only) => self.allocate(node, Origin::ReadOnly, size),
+                None if symbol.kind == SymbolKind::Function => {
+                    self.allocate(node, Origin::Function(id), size)
+                }
+                None if data.is_some_and(|data| data.read_only) => {
+                    self.allocate(node, Origin::ReadOnly, size)
+                }
                 None if data.is_some() => self.allocate(node, Origin::Other, size),
                 None => self.solver.flow(Node::OUTSIDE, node),
             }
@@ -167,7 +171,9 @@ impl<'m> Flows<'m> {
             }
             Op::Binary(..) | Op::Unary(_) | Op::Cast(_) => self.mix(&args, results[0]),
             Op::Splat | Op::Pack | Op::Extract { .. } | Op::Shuffle(_) => self.mix(&args, results[0]),
-            Op::Local { size, .. } => self.allocate(results[0], Origin::Frame(scope.symbol), Stride::at(*size as i64)),
+            Op::Local { size, .. } => {
+                self.allocate(results[0], Origin::Frame(scope.symbol), Stride::at(*size as i64))
+            }
             Op::DynamicLocal { .. } | Op::Alloca => {
                 self.allocate(results[0], Origin::Frame(scope.symbol), product(func, &inst.args));
             }

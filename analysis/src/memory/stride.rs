@@ -40,10 +40,13 @@ impl Stride {
     /// Given that `known` bytes at one of these offsets lie in an object of one of the `sizes`, whether
     /// the bytes at `wanted` from there do.
     pub fn vouches_for(self, known: u64, wanted: std::ops::Range<i64>, sizes: Stride) -> bool {
-        let [start, end] = [wanted.start, wanted.end].map(|bound| i128::from(self.offset) + i128::from(bound));
+        let [start, end] =
+            [wanted.start, wanted.end].map(|bound| i128::from(self.offset) + i128::from(bound));
         let limit = match self.step {
             0 if sizes.step == 0 => sizes.offset.into(),
-            step if step > 0 && known > 0 && Stride::ZERO.join(sizes).step.is_multiple_of(step) => step.into(),
+            step if step > 0 && known > 0 && Stride::ZERO.join(sizes).step.is_multiple_of(step) => {
+                step.into()
+            }
             _ => 0,
         };
         start >= 0 && (end <= limit || i128::from(wanted.end) <= known.into())

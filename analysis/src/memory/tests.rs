@@ -39,7 +39,9 @@ fn check(cases: &[(&str, &str)]) {
                 name @ ("same" | "apart") => {
                     view.may_overlap(func, (args[1], Some(4)), (args[2], Some(4))) == (name == "same")
                 }
-                name @ ("written" | "kept") => effects.may_write(&view.objects(func, args[1])) == (name == "written"),
+                name @ ("written" | "kept") => {
+                    effects.may_write(&view.objects(func, args[1])) == (name == "written")
+                }
                 _ => {
                     effects = view.effects(func, call);
                     continue;
@@ -87,12 +89,21 @@ fn pointers_survive_every_disguise() {
 fn separate_memory_stays_apart() {
     let pair = "struct pair { int n; float *a, *b; };";
     check(&[
-        (pair, "struct pair *s = malloc(24); s->a = malloc(8); s->b = malloc(8); apart(s->a, s->b); apart(s, s->a);"),
+        (
+            pair,
+            "struct pair *s = malloc(24); s->a = malloc(8); s->b = malloc(8); apart(s->a, s->b); apart(s, s->a);",
+        ),
         (pair, "struct pair s = { 0, malloc(8), malloc(8) }, t = s; apart(t.a, t.b); same(t.a, s.a);"),
         (pair, "struct pair s = { 0, malloc(8), malloc(8) }; scanf(\"%d\", &s.n); apart(s.a, s.b);"),
         (pair, "struct pair *s = calloc(argc, 24); apart(&s[argc].a, &s[1].b); same(&s[argc].a, &s[1].a);"),
-        ("", "int **a = malloc(64); for (int i = 0; i < 8; i++) a[i] = malloc(8); apart(a, a[argc]); same(a[0], a[1]);"),
-        ("", "long *a = malloc(8), *b = malloc(8); *a = atol(argv[1]); printf(\"%ld\", *a); apart(a, fetch()); apart(a, b);"),
+        (
+            "",
+            "int **a = malloc(64); for (int i = 0; i < 8; i++) a[i] = malloc(8); apart(a, a[argc]); same(a[0], a[1]);",
+        ),
+        (
+            "",
+            "long *a = malloc(8), *b = malloc(8); *a = atol(argv[1]); printf(\"%ld\", *a); apart(a, fetch()); apart(a, b);",
+        ),
         ("static int *table[] = { &x, &y };", "apart(table[0], &y); same(table[argc], &y);"),
         ("int open_to_all;", "same(fetch(), &open_to_all); apart(fetch(), &x);"),
     ]);
@@ -101,9 +112,15 @@ fn separate_memory_stays_apart() {
 #[test]
 fn calls_write_what_they_reach() {
     check(&[
-        ("static void f(int *p, int n) { if (n) f(p, n - 1); else *p = y; }", "f(&x, 3); written(&x); kept(&y);"),
+        (
+            "static void f(int *p, int n) { if (n) f(p, n - 1); else *p = y; }",
+            "f(&x, 3); written(&x); kept(&y);",
+        ),
         ("static void f(void) { x++; }", "foreign(f); written(&x); kept(&y);"),
-        ("static void *f(void *p) { return (void *)(long)x; }", "foreign(f); pthread_mutex_lock(0); written(&x); kept(&y);"),
+        (
+            "static void *f(void *p) { return (void *)(long)x; }",
+            "foreign(f); pthread_mutex_lock(0); written(&x); kept(&y);",
+        ),
         ("", "printf(\"%s%n\", (char *)&y, &x); written(&x); kept(&y);"),
         ("", "printf(argv[1], &x); written(&x); kept(&y);"),
         ("", "int *e = &errno; log(argc); written(e); kept(&x);"),
@@ -128,10 +145,13 @@ fn barriers_name_their_cause() {
         ("own++;", Some((ThreadLocal, Some("own")))),
     ];
     for (body, expected) in cases {
-        let (module, memory) = analyse(&format!("static _Thread_local int own; static void f(void) {{ {body} }}"), "f();");
+        let (module, memory) =
+            analyse(&format!("static _Thread_local int own; static void f(void) {{ {body} }}"), "f();");
         let (func, view, calls) = calls_of_main(&module, &memory);
         let effects = view.effects(func, calls[0]);
-        let found = effects.barrier.map(|barrier| (barrier.kind, barrier.culprit.map(|id| module.symbols[id].source_name())));
+        let found = effects
+            .barrier
+            .map(|barrier| (barrier.kind, barrier.culprit.map(|id| module.symbols[id].source_name())));
         assert_eq!(found, expected, "{body}");
         assert!(expected.is_some() || effects.writes.is_empty(), "{body}");
     }

@@ -62,10 +62,19 @@ impl<'m> MemoryView<'m> {
 
     /// Whether the bytes at `wanted` from an address can be read, given that `known` bytes at it can. With
     /// none known, the address is taken to be that of a live object, or its end.
-    pub fn is_readable_near(&self, func: &Function, (address, known): (Value, u64), wanted: Range<i64>) -> bool {
+    pub fn is_readable_near(
+        &self,
+        func: &Function,
+        (address, known): (Value, u64),
+        wanted: Range<i64>,
+    ) -> bool {
         self.pointees(func, address).is_some_and(|(pointees, shift)| {
             let fits = |place: &Place| {
-                place.at.plus(shift).vouches_for(known, wanted.clone(), self.memory.objects[place.object].size)
+                place.at.plus(shift).vouches_for(
+                    known,
+                    wanted.clone(),
+                    self.memory.objects[place.object].size,
+                )
             };
             !pointees.places.is_empty() && pointees.places.iter().all(fits)
         })

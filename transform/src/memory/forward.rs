@@ -162,7 +162,9 @@ impl Forwarder<'_> {
         let arrived = self.arrivals.remove(&inst);
         if !repeats {
             *known = arrived.unwrap_or_default();
-            known.retain(|entry| !self.out_of_scope.contains(&entry.1) && !self.out_of_scope.contains(&entry.0.address.base));
+            known.retain(|entry| {
+                !self.out_of_scope.contains(&entry.1) && !self.out_of_scope.contains(&entry.0.address.base)
+            });
         }
     }
 }

@@ -99,7 +99,9 @@ impl Mover<'_> {
                 let proof = preheader.readable.guard_for(func, view, load);
                 proof.into_iter().chain(path.sure_guard()).min_by_key(Vec::len)
             }
-            None => path.sure_guard().filter(|_| func.is_pure(inst) || self.is_repeated_call(func, view, inst)),
+            None => {
+                path.sure_guard().filter(|_| func.is_pure(inst) || self.is_repeated_call(func, view, inst))
+            }
         };
         let Some(chosen) = chosen.filter(|guard| guard.is_empty() || !ty.is_vector()) else { return false };
         self.wrappers.extend(preheader.take_guarded(inst, &chosen));

@@ -17,7 +17,13 @@ pub(super) trait LoopPass {
     const OUTERMOST_FIRST: bool;
 
     /// `earlier` is what precedes the loop in its region.
-    fn visit(&mut self, func: &mut Function, id: InstId, earlier: &[InstId], readable: &mut Readable) -> Around;
+    fn visit(
+        &mut self,
+        func: &mut Function,
+        id: InstId,
+        earlier: &[InstId],
+        readable: &mut Readable,
+    ) -> Around;
 }
 
 pub(super) fn visit_loops(func: &mut Function, view: &MemoryView, pass: &mut impl LoopPass) {

@@ -2,8 +2,8 @@
 
 use asterix_analysis::memory::{BarrierKind, MemoryView};
 use asterix_ir::{
-    BinOp, Builder, Cmp, Def, Exit, Function, InstId, Op, RegionId, Span, Substitution, Target, Type, Value, Values,
-    Wrap,
+    BinOp, Builder, Cmp, Def, Exit, Function, InstId, Op, RegionId, Span, Substitution, Target, Type, Value,
+    Values, Wrap,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -71,7 +71,12 @@ pub(super) struct Preheader<'a> {
 }
 
 impl<'a> Preheader<'a> {
-    pub fn new(func: &'a mut Function, view: &'a MemoryView<'a>, readable: &'a mut Readable, id: InstId) -> Self {
+    pub fn new(
+        func: &'a mut Function,
+        view: &'a MemoryView<'a>,
+        readable: &'a mut Readable,
+        id: InstId,
+    ) -> Self {
         Preheader {
             inside: func.values_defined_in(func[id].regions[0]),
             func,
@@ -141,7 +146,9 @@ impl<'a> Preheader<'a> {
         let mut tests: Vec<Value> = guard.iter().map(|&condition| self.test_one(condition)).collect();
         tests.retain(|&test| test != yes);
         tests.dedup();
-        tests.into_iter().reduce(|a, b| self.compute(Op::Binary(BinOp::And, Wrap::Wraps), &[a, b], Type::BOOL))
+        tests
+            .into_iter()
+            .reduce(|a, b| self.compute(Op::Binary(BinOp::And, Wrap::Wraps), &[a, b], Type::BOOL))
     }
 
     fn test_one(&mut self, condition: Condition) -> Value {
@@ -163,11 +170,6 @@ impl<'a> Preheader<'a> {
     }
 
     fn compute(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
-        let constants: Option<Vec<(Type, u128)>> =
-            args.iter().map(|&arg| Some((self.func.ty(arg), self.func.const_bits(arg)?))).collect();
-        if let Some(bits) = constants.filter(|_| !ty.is_vector()).and_then(|constants| asterix_ir::fold(&op, &constants, ty)) {
-            return self.func.constant(ty, bits);
-        }
         let inst = self.func.add_inst(op, args, &[ty], self.span());
         self.take(inst);
         self.replaced.resolve(self.func.result(inst))
@@ -197,7 +199,8 @@ impl<'a> Preheader<'a> {
             return self.compute(inst.op, &args, self.func.ty(value));
         }
         let holder = &self.func[self.id];
-        let position = self.func[holder.regions[0]].params.iter().take_while(|&&param| param != value).count();
+        let position =
+            self.func[holder.regions[0]].params.iter().take_while(|&&param| param != value).count();
         // The operands of a `For` have its end between the start and the initial values.
         holder.args[position + usize::from(position > 0 && matches!(holder.op, Op::For { .. }))]
     }
@@ -211,7 +214,7 @@ impl<'a> Preheader<'a> {
             let has_left = visitor.visit(self, inst, &path)
                 || (self.enter(inst, &path, visitor) && visitor.visit(self, inst, &path));
             if let Some(access) = access
- && path.is_sure
+                && path.is_sure
                 && self.is_invariant(access.pointer)
             {
                 self.readable.record(&access, &path.guard);
@@ -255,10 +258,12 @@ impl<'a> Preheader<'a> {
     fn path_after(&self, inst: InstId, path: Path) -> Path {
         let regions = &self.func[inst].regions;
         if self.func[inst].op == Op::If
-            && let Some(dead_end) = regions.iter().position(|&arm| self.func[arm].exit.target != Target::Yield)
+            && let Some(dead_end) =
+                regions.iter().position(|&arm| self.func[arm].exit.target != Target::Yield)
         {
             let arm = 1 - dead_end;
-            return path.past(self.condition_of_arm(inst, arm).filter(|_| self.completes(inst, regions[arm])));
+            return path
+                .past(self.condition_of_arm(inst, arm).filter(|_| self.completes(inst, regions[arm])));
         }
         let is_sure = !self.may_stop(inst) && regions.iter().all(|&region| self.completes(inst, region));
         Path { is_sure, ..path }
@@ -278,14 +283,16 @@ impl<'a> Preheader<'a> {
     /// Whether the program may end at the instruction, or show that it has come this far.
     fn may_stop(&self, inst: InstId) -> bool {
         !self.func[inst].op.is_pure()
-            && self.view.effects(self.func, inst).barrier.is_some_and(|barrier| barrier.kind >= BarrierKind::Volatile)
+            && self
+                .view
+                .effects(self.func, inst)
+                .barrier
+                .is_some_and(|barrier| barrier.kind >= BarrierKind::Volatile)
     }
 
     /// Whether no path through the arm stays in the loop.
     fn leaves_loop(&self, arm: RegionId) -> bool {
-        let stays = |from: RegionId| {
-            matches!(self.func[from].exit.target, Target::Break(target) if self.entered.contains(&target))
-        };
+        let stays = |from: RegionId| matches!(self.func[from].exit.target, Target::Break(target) if self.entered.contains(&target));
         self.func[arm].exit.target != Target::Yield && !self.func.escapes(arm).into_iter().any(stays)
     }
 }

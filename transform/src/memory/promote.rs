@@ -1,7 +1,9 @@
 //! Keeps a location that a loop writes in a carried value.
 
 use asterix_analysis::memory::MemoryView;
-use asterix_ir::{Builder, Cast, Cmp, Function, InstId, Op, Order, RegionId, Substitution, Target, Type, Value, Values};
+use asterix_ir::{
+    Builder, Cast, Cmp, Function, InstId, Op, Order, RegionId, Substitution, Target, Type, Value, Values,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nest::{Around, LoopPass, visit_loops};
@@ -51,7 +53,13 @@ enum WriteBack {
 impl LoopPass for Promote<'_> {
     const OUTERMOST_FIRST: bool = true;
 
-    fn visit(&mut self, func: &mut Function, id: InstId, earlier: &[InstId], readable: &mut Readable) -> Around {
+    fn visit(
+        &mut self,
+        func: &mut Function,
+        id: InstId,
+        earlier: &[InstId],
+        readable: &mut Readable,
+    ) -> Around {
         let view = self.view;
         let traffic = Traffic::inside(func, view, id);
         // A loop that is to become a vector loop must carry no more than its plan knows of.
@@ -102,7 +110,8 @@ fn private_locations(preheader: &Preheader, traffic: &Traffic) -> Vec<Location> 
             && !traffic.rest.reads.intersects(&store.objects)
             && all().all(|other| other.is_same_location(store) || !other.may_overlap(func, view, store));
         if is_private {
-            let accesses = all().filter(|other| other.is_same_location(store)).map(|other| other.inst).collect();
+            let accesses =
+                all().filter(|other| other.is_same_location(store)).map(|other| other.inst).collect();
             locations.push(Location { store: store.clone(), accesses });
         }
     }
@@ -120,7 +129,8 @@ impl Visitor for Paths {
     fn visit(&mut self, preheader: &mut Preheader, inst: InstId, path: &Path) -> bool {
         if self.visited.insert(inst) {
             self.to.insert(inst, path.clone());
-            let nested = preheader.func[inst].regions.iter().flat_map(|&region| preheader.func.insts_in(region));
+            let nested =
+                preheader.func[inst].regions.iter().flat_map(|&region| preheader.func.insts_in(region));
             self.to.extend(nested.map(|nested| (nested, path.past(None))));
         }
         false
@@ -148,7 +158,8 @@ fn prepare(
         (Guard::new(), Some(Guard::new()))
     } else {
         let proof = preheader.readable.guard_for(func, view, store);
-        let loaded = proof.into_iter().chain(paths.exact_guard(location.accesses.iter())).min_by_key(Vec::len)?;
+        let loaded =
+            proof.into_iter().chain(paths.exact_guard(location.accesses.iter())).min_by_key(Vec::len)?;
         let stores = location.accesses.iter().filter(|&&inst| matches!(func[inst].op, Op::Store(_)));
         (loaded, paths.exact_guard(stores))
     };
@@ -174,7 +185,9 @@ fn was_just_stored(func: &Function, view: &MemoryView, location: &Access, earlie
         inner.chain([inst]).all(|inst| view.effects(func, inst).barrier.is_none())
     };
     let recent = earlier.iter().rev().take(MAX_LOOK_BACK).take_while(is_quiet);
-    recent.filter_map(|&inst| Access::of(func, view, inst)).any(|old| old.is_store && old.is_same_location(location))
+    recent
+        .filter_map(|&inst| Access::of(func, view, inst))
+        .any(|old| old.is_store && old.is_same_location(location))
 }
 
 /// Rewrites the accesses of one location into SSA values.
@@ -204,7 +217,8 @@ impl<'a> Carrier<'a> {
     }
 
     fn find_changes(&mut self, inst: InstId) -> bool {
-        let mut changes = matches!(self.func[inst].op, Op::Store(_)) && self.location.accesses.contains(&inst);
+        let mut changes =
+            matches!(self.func[inst].op, Op::Store(_)) && self.location.accesses.contains(&inst);
         for region in self.func[inst].regions.clone() {
             for inner in self.func[region].insts.clone() {
                 changes |= self.find_changes(inner);

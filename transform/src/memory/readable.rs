@@ -94,7 +94,8 @@ impl Witness {
         distance.is_ok_and(|start| {
             let end = start + access.ty.size() as i64;
             // An object has no holes between its base and a field.
-            let is_between = (start >= 0 || (own.terms.is_empty() && other.offset >= 0)) && end <= self.size as i64;
+            let is_between =
+                (start >= 0 || (own.terms.is_empty() && other.offset >= 0)) && end <= self.size as i64;
             is_between || view.is_readable_near(func, (self.pointer, self.size), start..end)
         })
     }
