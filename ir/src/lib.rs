@@ -8,20 +8,26 @@
 
 mod builder;
 mod copy;
+mod eval;
 mod function;
 mod ids;
 mod module;
 mod op;
+mod text;
 mod types;
+mod verify;
 mod walk;
 
 pub use builder::Builder;
 pub use copy::{Copier, Substitution};
+pub use eval::fold;
 pub use function::{Def, Exit, Function, Inlining, Inst, Region, Target, Values};
 pub use ids::{FileId, InstId, LoopId, RegionId, Span, SymbolId, Value};
 pub use module::{Data, Linkage, Module, Purity, Relocation, SourceLoop, Symbol, SymbolKind, Visibility};
 pub use op::{AtomicOp, BinOp, Case, Cast, Cmp, LoopTag, Op, Order, UnOp, Wrap};
+pub use text::{ParseError, Text, parse};
 pub use types::{Layout, Param, Scalar, Signature, Type};
+pub use verify::{VerifyError, verify};
 
 /// Text that is shared between copies of an instruction.
 pub type Name = std::sync::Arc<str>;
