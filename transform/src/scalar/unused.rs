@@ -22,8 +22,14 @@ pub fn remove_unused(module: &mut Module) {
             pending.extend(data.relocations.iter().map(|relocation| relocation.symbol));
         }
     }
-    module.functions.retain(|symbol, _| reached.contains(symbol));
-    module.data.retain(|symbol, _| reached.contains(symbol));
+    for (id, symbol) in module.symbols.iter_mut().filter(|(id, _)| !reached.contains(id)) {
+        if module.functions.remove(&id).is_none() && module.data.remove(&id).is_none() {
+            continue;
+        }
+        // Ids must last, so the symbol stays, as a declaration that asks nothing of the linker.
+        symbol.name = format!("{}.removed{}", symbol.name, id.as_u32()).into();
+        symbol.linkage = Linkage::Weak;
+    }
 }
 
 /// Leaves the remaining calls of C99 `inline` definitions to the real definitions elsewhere.
