@@ -43,12 +43,12 @@ impl Ir {
     fn text(&self) -> Result<String> {
         let mut module = self.inputs.module()?;
         if self.after == LOWER {
-            return Ok(format!("{module:?}"));
+            return Ok(module.to_string());
         }
         let mut text = None;
         driver::optimize(&mut module, &self.optimization, |pass, module| {
             if pass == self.after {
-                text = Some(format!("{module:?}"));
+                text = Some(module.to_string());
             }
         });
         text.with_context(|| format!("the pass `{}` does not run with these options", self.after))

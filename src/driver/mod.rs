@@ -87,5 +87,5 @@ fn verifies_every_pass() -> bool {
 }
 
 fn verify(module: &Module, pass: &str) -> Result<()> {
-    crate::pending::verify(module).with_context(|| format!("a bug in Asterix: invalid ASIF after `{pass}`"))
+    asterix_ir::verify(module).with_context(|| format!("a bug in Asterix: invalid ASIF after `{pass}`"))
 }

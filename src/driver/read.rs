@@ -101,8 +101,8 @@ fn read_c(file: &Path, inputs: &Inputs) -> Result<Module> {
 /// Anyone may have written the text, so it is always verified.
 fn read_asif(file: &Path) -> Result<Module> {
     let bytes = fs::read(file)?;
-    let module = crate::pending::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
-    crate::pending::verify(&module)?;
+    let module = asterix_ir::parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))?;
+    asterix_ir::verify(&module)?;
     Ok(module)
 }
 
