@@ -1,0 +1,71 @@
+#include <stddef.h>
+
+void touch(void *memory, size_t size, size_t align);
+
+#ifdef OURS
+#include <alloca.h>
+#include <malloc.h>
+#include <setjmp.h>
+#include <stdio.h>
+
+static jmp_buf back;
+
+static int dynamic(int n, int way) {
+    for (int round = 0; round < 3; round++) {
+        char outer[n];
+        touch(outer, n, 1);
+        {
+            _Alignas(64) char inner[n + round];
+            touch(inner, n + round, 64);
+            if (way == 0) continue;
+            if (way == 1) break;
+            if (way == 2) goto out;
+            if (way == 3) return inner[0] + outer[n - 1];
+        }
+        touch(alloca(n), n, 16);
+    }
+out:
+    return way;
+}
+
+static void scopes(int depth) {
+    int kept[4] = {1, 2, 3, depth};
+    { char first[1 << 20]; touch(first, sizeof first, 1); }
+    { char second[1 << 20]; touch(second, sizeof second, 1); }
+    { _Alignas(4096) char third[1 << 20]; touch(third, sizeof third, 4096); }
+    /* The stack holds this recursion only if the three share their space. */
+    if (depth < 4) scopes(depth + 1);
+    printf("%d ", kept[depth % 4]);
+}
+
+static void jump(int value) { longjmp(back, value); }
+
+static void jumps(int n) {
+    volatile int count = 0;
+    char text[n];
+    double fixed = n * 1.5;
+    text[0] = 'a';
+    int value = setjmp(back);
+    printf("%d/%d/%g/%c ", value, count, fixed, text[0]);
+    if (++count < 4) jump(count * 10);
+}
+
+int main(void) {
+    printf("start\n");
+    size_t before = mallinfo2().uordblks;
+    int sum = 0;
+    for (int i = 0; i < 100; i++) sum += dynamic(i % 2 ? 10 : 5000, i % 5);
+    printf("%d, leaks: %d\n", sum, mallinfo2().uordblks > before + 4000);
+    scopes(0);
+    jumps(3);
+}
+#else
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+void touch(void *memory, size_t size, size_t align) {
+    if ((uintptr_t)memory % align) abort();
+    memset(memory, 7, size);
+}
+#endif

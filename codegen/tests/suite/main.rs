@@ -1,0 +1,34 @@
+//! Tests that link objects with the host compiler and run them.
+
+mod operations;
+mod programs;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output};
+
+use asterix_codegen::{Options, emit_object};
+use asterix_ir::Module;
+
+fn source(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs").join(name)
+}
+
+fn write_object(module: &Module, options: Options, folder: &Path) -> PathBuf {
+    let object = folder.join("module.o");
+    fs::write(&object, emit_object(module, &Options { verify: true, ..options }).unwrap()).unwrap();
+    object
+}
+
+/// A warning of the linker, such as for an executable stack or a text relocation, is a failure.
+fn cc(inputs: &[&Path], flags: &[&str], output: &Path) {
+    let mut command = Command::new("cc");
+    command.args(inputs).args(flags).args(["-w", "-Wl,--fatal-warnings", "-lm", "-pthread", "-o"]).arg(output);
+    succeed(&mut command);
+}
+
+fn succeed(command: &mut Command) -> Output {
+    let output = command.output().unwrap();
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    output
+}
