@@ -1,7 +1,7 @@
 //! Casts of scalars.
 
 use asterix_ir::{BinOp, Cast, Cmp, Scalar, Type};
-use cranelift_codegen::ir::types::{F32, F32X4, F64, I32X4, I64, I128};
+use cranelift_codegen::ir::types::{F32, F64, I32X4, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
 use super::float::by_precision;
@@ -79,7 +79,7 @@ impl Emitter<'_> {
             self.call_stub(Stub::Truncate(from.scalar, wide.scalar), &[value], &[register_type(wide)])[0]
         } else if from == Type::F32 && signed_bits <= 32 {
             // Cranelift's scalar conversions all check their range, with a branch.
-            let lanes = self.ins().scalar_to_vector(F32X4, value);
+            let lanes = self.in_first_lane(value);
             let lanes = self.ins().x86_cvtt2dq(I32X4, lanes);
             self.ins().extractlane(lanes, 0)
         } else if from == Type::F64 && to.bits() <= 32 {

@@ -72,7 +72,7 @@ impl Emitter<'_> {
         if ty.is_vector() {
             return self.blend(mask, a, b);
         }
-        let [a, b] = [a, b].map(|value| self.ins().scalar_to_vector(register_of(ty), value));
+        let [a, b] = [a, b].map(|value| self.in_first_lane(value));
         let chosen = self.blend(mask, a, b);
         self.ins().extractlane(chosen, 0)
     }
@@ -82,17 +82,13 @@ impl Emitter<'_> {
         if let &Test::Float(cc, a, b) = test
             && self.type_of(a) == ty
         {
-            let [a, b] = [a, b].map(|value| self.ins().scalar_to_vector(register_of(ty), value));
+            let [a, b] = [a, b].map(|value| self.in_first_lane(value));
             return self.ins().fcmp(cc, a, b);
         }
         let (flag, lane) = (self.evaluate(test), ty.lane_type().as_int());
         let flag = self.resize(flag, lane, false);
         let mask = self.ins().ineg(flag);
-        if ty.is_vector() {
-            self.ins().splat(register_of(lane), mask)
-        } else {
-            self.ins().scalar_to_vector(register_of(lane), mask)
-        }
+        if ty.is_vector() { self.ins().splat(register_of(lane), mask) } else { self.in_first_lane(mask) }
     }
 
     /// Where flags matter, makes sure that an operation runs even if nothing uses its result.

@@ -4,7 +4,7 @@ use asterix_ir::{BinOp, Cast, Cmp, Inst, InstId, Op, Type, UnOp, Value};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 
 use super::{Lowering, Place};
-use crate::emit::{Emitter, Values, float_condition, int_condition, register_type};
+use crate::emit::{Emitter, Values, float_condition, int_condition};
 use crate::vector::{Vector, lanes_per_register, registers};
 
 impl<'f> Lowering<'_, 'f> {
@@ -111,8 +111,7 @@ impl<'f> Lowering<'_, 'f> {
                 emit.ins().extractlane(padded, 0)
             }
             (false, true) if from != Type::I128 => {
-                let padded =
-                    emit.ins().scalar_to_vector(crate::vector::register_of(register_type(from)), part);
+                let padded = emit.in_first_lane(part);
                 emit.reinterpret(padded, register)
             }
             _ => emit.reinterpret(part, register),

@@ -24,7 +24,7 @@ impl Emitter<'_> {
                 let [a, b] = [a, b].map(|value| self.ins().extractlane(value, lane));
                 self.op(if signed { Opcode::Smulhi } else { Opcode::Umulhi }, a, b)
             });
-            let low = self.ins().scalar_to_vector(ty, low);
+            let low = self.in_first_lane(low);
             return self.ins().insertlane(low, high, 1);
         }
         let [low, high] = [false, true].map(|upper| {

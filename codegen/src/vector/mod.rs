@@ -9,7 +9,7 @@ mod shuffle;
 
 use asterix_ir::Type;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32, F64, I8X16, I16, I32};
+use cranelift_codegen::ir::types::{F32, F64, I8, I8X16, I16, I32};
 use cranelift_codegen::ir::{self as clif, InstBuilder, Opcode, Value};
 
 use crate::emit::{Emitter, Test, Values, register_type};
@@ -53,7 +53,7 @@ impl Emitter<'_> {
                 .collect();
         };
         let bits = self.load_at(carrier, address, 0);
-        let padded = self.ins().scalar_to_vector(register_of(carrier), bits);
+        let padded = self.in_first_lane(bits);
         Values::from_elem(self.reinterpret(padded, register), 1)
     }
 
@@ -67,10 +67,23 @@ impl Emitter<'_> {
         }
     }
 
+    /// A register with this scalar in its first lane, and padding in the others.
+    pub fn in_first_lane(&mut self, scalar: Value) -> Value {
+        let ty = self.type_of(scalar);
+        if ty.is_float() {
+            // One instruction, where clearing the other lanes takes two.
+            return self.ins().splat(register_of(ty), scalar);
+        }
+        // No instruction moves a single byte.
+        let moved = if ty == I8 { self.ins().uextend(I32, scalar) } else { scalar };
+        let register = register_of(self.type_of(moved));
+        let register = self.ins().scalar_to_vector(register, moved);
+        self.reinterpret(register, register_of(ty))
+    }
+
     pub fn pack(&mut self, ty: Type, lanes: &[Value]) -> Values {
-        let (register, _) = registers(ty);
         let fill = |lanes: &[Value]| {
-            let first = self.ins().scalar_to_vector(register, lanes[0]);
+            let first = self.in_first_lane(lanes[0]);
             lanes
                 .iter()
                 .zip(0..)

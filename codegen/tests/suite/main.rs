@@ -23,12 +23,21 @@ fn write_object(module: &Module, options: Options, folder: &Path) -> PathBuf {
 /// A warning of the linker, such as for an executable stack or a text relocation, is a failure.
 fn cc(inputs: &[&Path], flags: &[&str], output: &Path) {
     let mut command = Command::new("cc");
-    command.args(inputs).args(flags).args(["-w", "-Wl,--fatal-warnings", "-lm", "-pthread", "-o"]).arg(output);
+    command
+        .args(inputs)
+        .args(flags)
+        .args(["-w", "-Wl,--fatal-warnings", "-lm", "-pthread", "-o"])
+        .arg(output);
     succeed(&mut command);
 }
 
 fn succeed(command: &mut Command) -> Output {
     let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}\n{}",
+        output.status,
+        String::from_utf8_lossy(&output.stderr)
+    );
     output
 }

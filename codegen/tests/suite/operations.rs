@@ -5,8 +5,8 @@ use std::process::Command;
 
 use asterix_codegen::{Cpu, Options};
 use asterix_ir::{
-    BinOp, Builder, Cast, Cmp, Data, Exit, Function, Linkage, Module, Op, Relocation, Signature, Span, Symbol,
-    SymbolKind, Target, Type, UnOp, Value, Wrap, fold,
+    BinOp, Builder, Cast, Cmp, Data, Exit, Function, Linkage, Module, Op, Relocation, Signature, Span,
+    Symbol, SymbolKind, Target, Type, UnOp, Value, Wrap, fold,
 };
 use fastrand::Rng;
 
@@ -43,7 +43,8 @@ fn arithmetic_with_constants() {
     let mut cases = Vec::new();
     for ty in shapes(&INTS).filter(|ty| ty.lanes == 1 || ty.size() == 16) {
         let lowest = 1 << (ty.bits() - 1);
-        let mut constants = [0, 1, 2, 3, 7, 10, 16, 100, -1, -2, -7].map(|number: i128| number as u128).to_vec();
+        let mut constants =
+            [0, 1, 2, 3, 7, 10, 16, 100, -1, -2, -7].map(|number: i128| number as u128).to_vec();
         constants.extend([lowest, lowest - 1, lowest + 1, rng.u128(..), rng.u128(..)]);
         for constant in constants.into_iter().map(|bits| Operand::Constant(ty, ty.truncate(bits))) {
             let ops = [Sub, Mul, SDiv, UDiv, SRem, URem, SShr, RotateLeft, SMulHigh];
@@ -113,7 +114,9 @@ fn comparisons_and_lanes() {
         for lanes in [2, 4, 8, 32] {
             let random = (0..lanes).map(|_| rng.u8(..2 * ty.lanes)).collect();
             let strided = (0..lanes).map(|lane| (lane * 3 + 1) % (2 * ty.lanes)).collect();
-            cases.extend([random, strided].map(|list| Case::new(Op::Shuffle(list), &[ty, ty], ty.with_lanes(lanes))));
+            cases.extend(
+                [random, strided].map(|list| Case::new(Op::Shuffle(list), &[ty, ty], ty.with_lanes(lanes))),
+            );
         }
     }
     check(&cases, Cpu::Host, false);
@@ -154,7 +157,9 @@ impl Operand {
             Operand::Any(_) => (0..lanes).map(|_| sample(ty, rng)).collect(),
             Operand::Uniform(_) => vec![sample(ty, rng); lanes],
             Operand::Constant(_, bits) => vec![bits; lanes],
-            Operand::Mask(_) => (0..lanes).map(|_| if rng.usize(..=lanes) == 0 { ty.truncate(!0) } else { 0 }).collect(),
+            Operand::Mask(_) => {
+                (0..lanes).map(|_| if rng.usize(..=lanes) == 0 { ty.truncate(!0) } else { 0 }).collect()
+            }
         }
     }
 
@@ -185,7 +190,11 @@ fn sample(ty: Type, rng: &mut Rng) -> u128 {
 
 fn float(ty: Type, number: f64) -> u128 {
     let bits = number.to_bits().into();
-    if ty == Type::F64 { bits } else { fold(&Op::Cast(Cast::FloatToFloat), &[(Type::F64, bits)], ty).unwrap() }
+    if ty == Type::F64 {
+        bits
+    } else {
+        fold(&Op::Cast(Cast::FloatToFloat), &[(Type::F64, bits)], ty).unwrap()
+    }
 }
 
 impl Case {
@@ -220,7 +229,8 @@ impl Case {
     /// `None` where any result will do.
     fn expected(&self, inputs: &[Vec<u128>], lane: usize) -> Option<u128> {
         let at = |operand: usize| inputs[operand][lane % inputs[operand].len()];
-        let args: Vec<_> = self.operands.iter().enumerate().map(|(index, op)| (op.ty().lane(), at(index))).collect();
+        let args: Vec<_> =
+            self.operands.iter().enumerate().map(|(index, op)| (op.ty().lane(), at(index))).collect();
         let result = self.result.lane();
         match &self.op {
             Op::Splat => Some(at(0)),
@@ -229,7 +239,9 @@ impl Case {
             Op::Shuffle(lanes) => Some(inputs.concat()[usize::from(lanes[lane])]),
             Op::Any => Some(inputs[0].iter().any(|&lane| lane != 0).into()),
             Op::Select => Some(if at(0) != 0 { at(1) } else { at(2) }),
-            Op::Compare(_) => fold(&self.op, &args, Type::BOOL).map(|truth| result.truncate(truth.wrapping_neg())),
+            Op::Compare(_) => {
+                fold(&self.op, &args, Type::BOOL).map(|truth| result.truncate(truth.wrapping_neg()))
+            }
             op => fold(op, &args, result),
         }
     }
@@ -251,7 +263,9 @@ impl Case {
         let ty = self.result.lane();
         let (written, beyond) = bytes.split_at(self.result.size() as usize);
         assert!(beyond.iter().all(|&byte| byte == UNTOUCHED), "{self:?} stores too much");
-        let is_nan = |bits| ty.is_float() && fold(&Op::Compare(Cmp::Unordered), &[(ty, bits); 2], Type::BOOL) == Some(1);
+        let is_nan = |bits| {
+            ty.is_float() && fold(&Op::Compare(Cmp::Unordered), &[(ty, bits); 2], Type::BOOL) == Some(1)
+        };
         for (lane, bytes) in written.chunks(ty.size() as usize).enumerate() {
             let actual = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u128::from(byte));
             let Some(expected) = self.expected(inputs, lane) else { continue };
@@ -263,12 +277,15 @@ impl Case {
 
 fn check(cases: &[Case], cpu: Cpu, strict_float: bool) {
     let mut rng = Rng::with_seed(3);
-    let trials: Vec<_> = (0..cases.len() * TRIALS).map(|n| (n / TRIALS, cases[n / TRIALS].inputs(&mut rng))).collect();
-    let encoded: Vec<_> = trials.iter().map(|(index, inputs)| encode(*index, &cases[*index], inputs)).collect();
+    let trials: Vec<_> =
+        (0..cases.len() * TRIALS).map(|n| (n / TRIALS, cases[n / TRIALS].inputs(&mut rng))).collect();
+    let encoded: Vec<_> =
+        trials.iter().map(|(index, inputs)| encode(*index, &cases[*index], inputs)).collect();
 
     let folder = tempfile::tempdir().unwrap();
     let (program, input) = (folder.path().join("cases"), folder.path().join("trials"));
-    let object = write_object(&module(cases, strict_float), Options { cpu, ..Options::default() }, folder.path());
+    let object =
+        write_object(&module(cases, strict_float), Options { cpu, ..Options::default() }, folder.path());
     cc(&[&source("run_cases.c"), &object], &[], &program);
     fs::write(&input, encoded.concat()).unwrap();
     let output = succeed(Command::new(program).stdin(File::open(input).unwrap())).stdout;
@@ -295,7 +312,11 @@ fn module(cases: &[Case], strict_float: bool) -> Module {
     let mut module = Module::default();
     let mut relocations = Vec::new();
     for (case, index) in cases.iter().zip(0..) {
-        let symbol = module.symbols.push(Symbol::new(&format!("case{index}"), SymbolKind::Function, Linkage::Internal));
+        let symbol = module.symbols.push(Symbol::new(
+            &format!("case{index}"),
+            SymbolKind::Function,
+            Linkage::Internal,
+        ));
         module.functions.insert(symbol, case.function(strict_float));
         relocations.push(Relocation { offset: index * 8, symbol, addend: 0 });
     }

@@ -42,7 +42,8 @@ fn floating_point_flags() {
 
 fn check(name: &str) {
     let (path, folder) = (source(name), tempfile::tempdir().unwrap());
-    let [reference, program, library] = ["reference.o", "program", "ours.so"].map(|name| folder.path().join(name));
+    let [reference, program, library] =
+        ["reference.o", "program", "ours.so"].map(|name| folder.path().join(name));
     let run = |half: &Path| {
         cc(&[&path, half], &[], &program);
         String::from_utf8(succeed(&mut Command::new(&program)).stdout).unwrap()
@@ -51,7 +52,8 @@ fn check(name: &str) {
     let expected = run(&reference);
     assert!(!expected.is_empty());
 
-    let options = asterix_frontend::Options { preprocessor_args: vec!["-DOURS".into()], ..Default::default() };
+    let options =
+        asterix_frontend::Options { preprocessor_args: vec!["-DOURS".into()], ..Default::default() };
     let mut module = asterix_frontend::compile(&path, &options).unwrap();
     let shared = write_object(&module, Options { shared: true, ..Options::default() }, folder.path());
     cc(&[&shared], &["-shared"], &library);
