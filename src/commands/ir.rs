@@ -6,12 +6,16 @@ use clap::Args;
 use clap::builder::PossibleValuesParser;
 use serde_json::json;
 
+use super::estimate::Flattening;
 use crate::driver::{self, Optimization};
 use crate::inputs::Inputs;
 use crate::output;
 
 /// The stage before the optimizer.
 const LOWER: &str = "lower";
+
+/// The form that `estimate` measures. It branches off after lowering.
+const FLATTEN: &str = "flatten";
 
 #[derive(Args)]
 pub struct Ir {
@@ -28,6 +32,9 @@ pub struct Ir {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+
+    #[command(flatten)]
+    flattening: Flattening,
 }
 
 impl Ir {
@@ -45,6 +52,9 @@ impl Ir {
         if self.after == LOWER {
             return Ok(module.to_string());
         }
+        if self.after == FLATTEN {
+            return Ok(asterix_caliper::listing(&module, &self.flattening.options()));
+        }
         let mut text = None;
         driver::optimize(&mut module, &self.optimization, |pass, module| {
             if pass == self.after {
@@ -56,5 +66,5 @@ impl Ir {
 }
 
 fn stages() -> PossibleValuesParser {
-    PossibleValuesParser::new([LOWER].iter().chain(PASSES.iter()).copied())
+    PossibleValuesParser::new([LOWER, FLATTEN].iter().chain(PASSES.iter()).copied())
 }

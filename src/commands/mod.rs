@@ -1,6 +1,7 @@
 //! One file per command.
 
 mod build;
+mod estimate;
 mod ir;
 mod run;
 
@@ -13,6 +14,8 @@ pub enum Command {
     Build(build::Build),
     /// Build a program and run it
     Run(run::Run),
+    /// Say how much parallelism a program holds, and where
+    Estimate(estimate::EstimateCommand),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
 }
@@ -22,6 +25,7 @@ impl Command {
         match self {
             Command::Build(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Estimate(command) => command.run(),
             Command::Ir(command) => command.run(),
         }
     }
