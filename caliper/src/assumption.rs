@@ -13,7 +13,7 @@ pub struct Assumption {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Assumed {
-    BudgetSpent { steps: u64 },
+    BudgetSpent,
     CountsCapped,
     NoMain,
     Trips(u64),
@@ -32,13 +32,15 @@ pub enum Assumed {
 impl fmt::Display for Assumed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Assumed::BudgetSpent { steps } => write!(
+            Assumed::BudgetSpent => write!(
                 f,
-                "the program is too large to flatten in {steps} steps: from there on, calls count as one \
+                "the program is too large to flatten within the budget: the remaining calls count as one \
                  instruction and loops as one iteration"
             ),
             Assumed::CountsCapped => write!(f, "counts stop at 10^33"),
-            Assumed::NoMain => write!(f, "there is no `main`: each external function runs once, on unknown arguments"),
+            Assumed::NoMain => {
+                write!(f, "there is no `main`: each external function runs once, on unknown arguments")
+            }
             Assumed::Trips(trips) => write!(f, "the trip count is unknown: {trips} iterations"),
             Assumed::TripsFromDistance => {
                 write!(f, "the counter moves under a condition: one iteration for each step to its bound")
@@ -46,7 +48,10 @@ impl fmt::Display for Assumed {
             Assumed::NoEarlyExit => write!(f, "the loop may end early: it runs to its bound"),
             Assumed::BothArms => write!(f, "a condition that is unknown guards this loop: the loop runs"),
             Assumed::RecursionDepth { function, depth } => {
-                write!(f, "recursion of `{function}` is expanded to depth {depth}: a deeper call is one instruction")
+                write!(
+                    f,
+                    "recursion of `{function}` is expanded to depth {depth}: a deeper call is one instruction"
+                )
             }
             Assumed::CallDepth(depth) => write!(f, "a call more than {depth} deep is one instruction"),
             Assumed::UnknownCall(function) => write!(
@@ -55,11 +60,18 @@ impl fmt::Display for Assumed {
                  change what its arguments point to"
             ),
             Assumed::IndirectCall => write!(f, "the callee is unknown: one instruction"),
-            Assumed::Gotos => write!(f, "a forward `goto` is predicated, and a backward one starts an iteration"),
-            Assumed::DistinctTargets => {
-                write!(f, "the pointer is unknown: pointers kept in different places point to different objects")
+            Assumed::Gotos => {
+                write!(f, "a forward `goto` is predicated, and a backward one starts an iteration")
             }
-            Assumed::UnknownSubscript => write!(f, "the subscript of this store is unknown: it may hit any element"),
+            Assumed::DistinctTargets => {
+                write!(
+                    f,
+                    "the pointer is unknown: pointers kept in different places point to different objects"
+                )
+            }
+            Assumed::UnknownSubscript => {
+                write!(f, "the subscript of this store is unknown: it may hit any element")
+            }
         }
     }
 }

@@ -73,7 +73,8 @@ impl Estimate {
             Some(Class { span: node.span, kind, variable: node.variable, instructions, count })
         });
         let classes = merge_copies(classes.collect());
-        let class_count = classes.iter().fold(whole(program.closed), |sum, class| (sum + class.count).min(serial));
+        let class_count =
+            classes.iter().fold(whole(program.closed), |sum, class| (sum + class.count).min(serial));
         let parallel = classes.first().map_or(0, |class| class.instructions.min(serial));
         Estimate { serial, class_count, parallel, work, classes, assumptions }
     }

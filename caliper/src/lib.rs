@@ -46,7 +46,8 @@ pub fn listing(module: &Module, options: &Options) -> String {
 
 fn flatten_within_budget(module: &Module, options: &Options, list: bool) -> Flattened {
     let [first, rest @ ..] = EFFORTS;
-    let first = if options.expand_fully { Effort { short_loop: u64::MAX, steps: u64::MAX, ..first } } else { first };
+    let first =
+        if options.expand_fully { Effort { short_loop: u64::MAX, steps: u64::MAX, ..first } } else { first };
     rest.into_iter().fold(flatten(module, options, first, list), |attempt, effort| {
         if attempt.complete { attempt } else { flatten(module, options, effort, list) }
     })

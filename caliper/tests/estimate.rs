@@ -50,10 +50,12 @@ fn every_spelling_of_the_example_counts_alike() {
         "double z = 0; int i = 0; do z += f(i++); while (i <= N - 1);",
         "double z = 0; for (int i = 0; i < N; i++) if (i < N / 2) z += i * i; else z += 2 * i;",
     ];
-    let spellings = functions.map(|f| (f, loops[0])).into_iter().chain(loops.map(|body| (functions[0], body)));
+    let spellings =
+        functions.map(|f| (f, loops[0])).into_iter().chain(loops.map(|body| (functions[0], body)));
     for (function, body) in spellings {
         for n in [1, 2, 8, 13, 101, 100_000_000] {
-            let source = format!("int printf(const char *, ...); {function} int main() {{ {body} printf(\"\", z); }}");
+            let source =
+                format!("int printf(const char *, ...); {function} int main() {{ {body} printf(\"\", z); }}");
             let source = source.replace('N', &n.to_string());
             assert_eq!(counts(&measure(&source)), [7 * n + 2, n + 1, 4 * n + 1], "{source}");
         }
@@ -90,7 +92,10 @@ fn trip_counts_are_found() {
         ("for (int i = 0; i * i < 1000000; i++) x *= 3;", 1000),
         ("for (long i = 1; i < 1L << 40; i *= 2) x *= 3;", 40),
         ("int n = 5000; while (n--) x *= 3;", 5000),
-        ("for (int i = 0; i < 900; i++) for (int j = 0; j < i; j++) for (int k = 0; k < j; k++) x *= 3;", 121_095_300),
+        (
+            "for (int i = 0; i < 900; i++) for (int j = 0; j < i; j++) for (int k = 0; k < j; k++) x *= 3;",
+            121_095_300,
+        ),
         ("for (int i = 0; i < 1000; i++) if (i >= 300) for (int j = 0; j < 50; j++) x *= 3;", 35_000),
         ("int i = 0; again: x *= 3; if (++i < 5000) goto again;", 4999),
         ("for (long i = 0; i < 1L << 40; i++) for (long j = 0; j < 1L << 40; j++) x *= 3;", 1 << 80),
@@ -132,7 +137,10 @@ fn tail_recursion_is_a_loop() {
 #[test]
 fn what_is_unknown_is_listed() {
     let cases = [
-        ("int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } int main() { fib(40); }", "to depth 8"),
+        (
+            "int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } int main() { fib(40); }",
+            "to depth 8",
+        ),
         ("int more(void); int main() { while (more()) {} }", "10 iterations"),
         ("int more(void); int main() { more(); }", "`more` has no body"),
         ("int main() { for (;;) {} }", "the trip count is unknown"),
@@ -141,15 +149,19 @@ fn what_is_unknown_is_listed() {
     ];
     for (source, expected) in cases {
         let assumptions = measure(source).assumptions;
-        assert!(assumptions.iter().any(|a| a.kind.to_string().contains(expected)), "{source}: {assumptions:?}");
+        assert!(
+            assumptions.iter().any(|a| a.kind.to_string().contains(expected)),
+            "{source}: {assumptions:?}"
+        );
     }
 }
 
 #[test]
 fn the_budget_bounds_an_explosion_of_calls() {
     let levels = (1..40).map(|n| format!("int f{n}(int x) {{ return f{0}(x) + f{0}(x); }}", n - 1));
-    let source = format!("int f0(int x) {{ return x; }} {} int main() {{ f39(1); }}", levels.collect::<String>());
-    assert!(matches!(measure(&source).assumptions[0].kind, Assumed::BudgetSpent { .. }));
+    let source =
+        format!("int f0(int x) {{ return x; }} {} int main() {{ f39(1); }}", levels.collect::<String>());
+    assert_eq!(measure(&source).assumptions[0].kind, Assumed::BudgetSpent);
 }
 
 #[test]
@@ -182,7 +194,8 @@ fn summaries_agree_with_full_expansion() {
     let ranges = ["j = 1; j < M; j++", "j = 1; j <= i; j++", "j = i; j < 40; j++", "j = M; j > 0; j -= 2"];
     let mut random = fastrand::Rng::with_seed(7);
     for _ in 0..40 {
-        let body: String = (0..random.usize(1..4)).map(|_| statements[random.usize(..statements.len())]).collect();
+        let body: String =
+            (0..random.usize(1..4)).map(|_| statements[random.usize(..statements.len())]).collect();
         let range = ranges[random.usize(..ranges.len())].replace('M', &random.u32(1..40).to_string());
         let rows = random.u32(1..40);
         let source = format!(

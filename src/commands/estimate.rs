@@ -103,7 +103,12 @@ impl Report<'_> {
             [self.module.locate(line), work.to_string(), format!("{}%", estimate.share(work))]
         });
         let classes = estimate.classes.iter().take(SHOWN).map(|class| {
-            [self.module.locate(class.span), describe(class), class.instructions.to_string(), class.count.to_string()]
+            [
+                self.module.locate(class.span),
+                describe(class),
+                class.instructions.to_string(),
+                class.count.to_string(),
+            ]
         });
         let mut sections = vec![
             table(["Metric", "Code", "Value"], 2, metrics.into_iter().chain(bound)),
@@ -125,17 +130,23 @@ impl Report<'_> {
         let metrics = (1..).zip(estimate.metrics()).map(|(no, metric): (u32, _)| {
             json!({ "no": no, "metric": metric.name, "code": metric.code, "value": number(metric.value) })
         });
-        let work = estimate.work.iter().map(|&(line, work)| self.at(line, json!({ "instructions": whole(work) })));
+        let work =
+            estimate.work.iter().map(|&(line, work)| self.at(line, json!({ "instructions": whole(work) })));
         let classes = estimate.classes.iter().map(|class| {
             let kind = match class.kind {
                 ClassKind::Recurrence => "recurrence",
                 ClassKind::Iteration => "iteration",
                 ClassKind::Straight => "straight",
             };
-            let (variable, size, count) = (class.variable.as_deref(), whole(class.instructions), whole(class.count));
-            self.at(class.span, json!({ "kind": kind, "variable": variable, "instructions": size, "count": count }))
+            let (variable, size, count) =
+                (class.variable.as_deref(), whole(class.instructions), whole(class.count));
+            self.at(
+                class.span,
+                json!({ "kind": kind, "variable": variable, "instructions": size, "count": count }),
+            )
         });
-        let assumptions = estimate.assumptions.iter().map(|a| self.at(a.span, json!({ "text": a.kind.to_string() })));
+        let assumptions =
+            estimate.assumptions.iter().map(|a| self.at(a.span, json!({ "text": a.kind.to_string() })));
         json!({
             "metrics": metrics.collect::<Value>(),
             "cores": self.cores,
@@ -172,7 +183,11 @@ fn describe(class: &Class) -> String {
 }
 
 /// The columns from `numbers` on are aligned to the right.
-fn table<const N: usize>(header: [&str; N], numbers: usize, rows: impl Iterator<Item = [String; N]>) -> String {
+fn table<const N: usize>(
+    header: [&str; N],
+    numbers: usize,
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(header).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {

@@ -47,18 +47,23 @@ pub fn trace(
     (carried, traffic)
 }
 
-fn trace_object(object: ObjectId, mut history: History, iterations: &[u64], carried: &mut Vec<Carried>) -> Traffic {
+fn trace_object(
+    object: ObjectId,
+    mut history: History,
+    iterations: &[u64],
+    carried: &mut Vec<Carried>,
+) -> Traffic {
     confine_to_rows(&mut history.reads, iterations);
     confine_to_rows(&mut history.writes, iterations);
     let (mut exposed, mut written) = (Merged::default(), Merged::default());
     let (mut reads, mut writes) = (history.reads.as_slice(), history.writes.as_slice());
-    for sample in 0..iterations.len() {
+    for (sample, &iteration) in iterations.iter().enumerate() {
         let now = |accesses: &[(usize, Access)]| accesses.partition_point(|access| access.0 == sample);
         let (reading, writing);
         (reading, reads) = reads.split_at(now(reads));
         (writing, writes) = writes.split_at(now(writes));
         for (_, write) in writing {
-            written.fill_gap_before(write, iterations[sample]);
+            written.fill_gap_before(write, iteration);
         }
         for (_, read) in reading {
             // A scalar stays where it is, so even a single iteration shows what the next would read.
@@ -72,11 +77,11 @@ fn trace_object(object: ObjectId, mut history: History, iterations: &[u64], carr
             }));
             let supplies = |write: &Access| write.guard.is_none() && write.bytes.covers(read.bytes);
             if !written.accesses().take(MAX_WRITERS).any(supplies) {
-                exposed.add(read, iterations[sample]);
+                exposed.add(read, iteration);
             }
         }
         for (_, write) in writing {
-            written.add(write, iterations[sample]);
+            written.add(write, iteration);
         }
     }
     Traffic { reads: exposed.accesses().cloned().collect(), writes: written.accesses().cloned().collect() }

@@ -75,7 +75,8 @@ pub fn fold(mut samples: Samples, mut folding: Folding<'_>) -> Folded {
     for (sample, vertex) in samples.scopes.iter().zip(&overlay.vertex) {
         scope.inputs.extend(sample.inputs.iter().map(|&(from, to)| (from, class(vertex[to as usize]))));
     }
-    for access in traffic.values_mut().flat_map(|traffic| traffic.reads.iter_mut().chain(&mut traffic.writes)) {
+    for access in traffic.values_mut().flat_map(|traffic| traffic.reads.iter_mut().chain(&mut traffic.writes))
+    {
         access.node = class(access.node);
     }
     scope.traffic = traffic;
@@ -90,9 +91,11 @@ impl Overlay {
         let mut previous: Option<&Scope> = None;
         for scope in &samples.scopes {
             let vertex: Vec<u32> = scope.nodes.iter().map(|node| overlay.place(node, &mut by_site)).collect();
-            let repeats = overlay.vertex.last() == Some(&vertex) && previous.is_some_and(|p| p.edges == scope.edges);
+            let repeats =
+                overlay.vertex.last() == Some(&vertex) && previous.is_some_and(|p| p.edges == scope.edges);
             if !repeats {
-                let moved = |e: &Edge| Edge { from: vertex[e.from as usize], to: vertex[e.to as usize], ..*e };
+                let moved =
+                    |e: &Edge| Edge { from: vertex[e.from as usize], to: vertex[e.to as usize], ..*e };
                 overlay.edges.extend(scope.edges.iter().map(moved).filter(|&edge| seen.insert(edge)));
             }
             overlay.vertex.push(vertex);
@@ -114,7 +117,12 @@ impl Overlay {
     }
 }
 
-fn tally(samples: &Samples, overlay: &Overlay, partition: &Partition, folding: &mut Folding<'_>) -> Vec<Tally> {
+fn tally(
+    samples: &Samples,
+    overlay: &Overlay,
+    partition: &Partition,
+    folding: &mut Folding<'_>,
+) -> Vec<Tally> {
     let count = samples.scopes.len();
     let mut tallies: Vec<Tally> = Vec::new();
     for (index, vertex) in overlay.vertices.iter().enumerate() {
@@ -147,7 +155,12 @@ fn tally(samples: &Samples, overlay: &Overlay, partition: &Partition, folding: &
 }
 
 /// A recurrence takes the declaration of its variable, and the first iteration that of the counter.
-fn add_declarations(tallies: &mut [Tally], carried: &[Carried], partition: &Partition, folding: &mut Folding<'_>) {
+fn add_declarations(
+    tallies: &mut [Tally],
+    carried: &[Carried],
+    partition: &Partition,
+    folding: &mut Folding<'_>,
+) {
     for edge in carried {
         let (from, to) = (edge.from as usize, edge.to as usize);
         if partition.cycle[to] == Cycle::None || partition.cycle[from] != partition.cycle[to] {

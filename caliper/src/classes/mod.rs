@@ -170,9 +170,11 @@ impl Scope {
             writes.retain(|earlier| !write.bytes.covers(earlier.bytes));
         }
         let other_arm = write.guard.map(|guard| guard ^ 1);
-        if let Some(twin) = writes.iter_mut().rev().take(LOOK_BACK).find(|earlier| {
-            other_arm.is_some() && earlier.guard == other_arm && earlier.bytes == write.bytes
-        }) {
+        if let Some(twin) =
+            writes.iter_mut().rev().take(LOOK_BACK).find(|earlier| {
+                other_arm.is_some() && earlier.guard == other_arm && earlier.bytes == write.bytes
+            })
+        {
             twin.guard = outer;
         }
         writes.push(write);

@@ -35,7 +35,12 @@ struct Size {
 
 type Table = InPlaceUnificationTable<Key>;
 
-pub fn partition(vertices: &[Node], edges: &[Edge], carried: &[Carried], threshold: Option<u64>) -> Partition {
+pub fn partition(
+    vertices: &[Node],
+    edges: &[Edge],
+    carried: &[Carried],
+    threshold: Option<u64>,
+) -> Partition {
     let cycle = find_cycles(vertices, edges, carried);
     let mut table = Table::new();
     let mut leaders = vec![None; vertices.len()];
@@ -56,7 +61,9 @@ pub fn partition(vertices: &[Node], edges: &[Edge], carried: &[Carried], thresho
         let plain = both(|role| !matches!(role, Role::Class(_)));
         if plain && edge.link == Link::Read {
             reads.push((Key(edge.from), Key(edge.to)));
-        } else if plain || edge.link == Link::Resumes && both(|role| role == Role::Class(ClassKind::Recurrence)) {
+        } else if plain
+            || edge.link == Link::Resumes && both(|role| role == Role::Class(ClassKind::Recurrence))
+        {
             table.union(Key(edge.from), Key(edge.to));
         }
     }
@@ -125,7 +132,8 @@ fn find_cycles(vertices: &[Node], edges: &[Edge], carried: &[Carried]) -> Vec<Cy
     for (number, members) in components.iter().enumerate().rev() {
         if cyclic[number] {
             let mut nodes = members.iter().map(|member| &vertices[member.index()]);
-            let counts = !fed_changes[number] && nodes.all(|node| node.weight == 0.0 || node.role == Role::Step);
+            let counts =
+                !fed_changes[number] && nodes.all(|node| node.weight == 0.0 || node.role == Role::Step);
             let kind = if counts { Cycle::Counter } else { Cycle::Recurrence(number) };
             members.iter().for_each(|member| cycle[member.index()] = kind);
         }
@@ -136,7 +144,9 @@ fn find_cycles(vertices: &[Node], edges: &[Edge], carried: &[Carried]) -> Vec<Cy
         }
     }
     for edge in edges.iter().filter(|edge| edge.link == Link::Declares) {
-        if let (Cycle::None, joined @ Cycle::Recurrence(_)) = (cycle[edge.from as usize], cycle[edge.to as usize]) {
+        if let (Cycle::None, joined @ Cycle::Recurrence(_)) =
+            (cycle[edge.from as usize], cycle[edge.to as usize])
+        {
             cycle[edge.from as usize] = joined;
         }
     }

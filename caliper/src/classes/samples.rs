@@ -21,7 +21,8 @@ impl Samples {
     /// which is exact for nests whose bounds are linear in up to two outer counters.
     pub fn sum(&self, values: &[Count]) -> Count {
         let skipped = self.gaps.iter().map(|gap| {
-            let at = |sample: usize| (self.iterations[gap.first + sample] - self.iterations[gap.first]) as f64;
+            let at =
+                |sample: usize| (self.iterations[gap.first + sample] - self.iterations[gap.first]) as f64;
             let [a, b, c] = [0, 1, 2].map(|sample| values[gap.first + sample]);
             let (middle, last) = (at(1), at(2));
             let slope = (b - a) / middle;

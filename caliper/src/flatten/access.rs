@@ -34,7 +34,8 @@ impl<'m> Flattener<'m> {
             Op::Store(_) => {
                 // Floating-point results in a loop are data: following them would run the program.
                 let source = func.producer(strip_casts(func, inst.args[1]));
-                let is_data = source.is_some_and(|from| matches!(from.op, Op::Binary(op, _) if op.is_float()));
+                let is_data =
+                    source.is_some_and(|from| matches!(from.op, Op::Binary(op, _) if op.is_float()));
                 if is_data && !self.outer.is_empty() && func.ty(inst.args[1]).is_float() {
                     args[1].known = Known::Nothing;
                 }
@@ -71,8 +72,14 @@ impl<'m> Flattener<'m> {
         object.declaration = (work > 0).then_some(node);
         let address = self.memory.create(object, &self.guards);
         let everything = Footprint::run(-Footprint::REACH, 1 << 64);
-        let write =
-            Access { site: place.site, node: node.index, bytes: everything, scalar: false, guard: None, text: None };
+        let write = Access {
+            site: place.site,
+            node: node.index,
+            bytes: everything,
+            scalar: false,
+            guard: None,
+            text: None,
+        };
         self.scope.write(address.object, write, None);
         Operand { known: Known::Address(address), node: Some(node), arms: 1 }
     }
@@ -164,10 +171,22 @@ impl<'m> Flattener<'m> {
         let bytes = location.address.footprint(location.size);
         let object = self.memory.object(location.address.object);
         let scalar = bytes.is_cell() && object.is_some_and(|object| object.size == location.size);
-        Access { site: place.site, node: node.index, bytes, scalar, guard: None, text: location.text.cloned() }
+        Access {
+            site: place.site,
+            node: node.index,
+            bytes,
+            scalar,
+            guard: None,
+            text: location.text.cloned(),
+        }
     }
 
-    pub(super) fn locate<'a>(&self, pointer: Operand, size: Option<u64>, text: Option<&'a Name>) -> Location<'a> {
+    pub(super) fn locate<'a>(
+        &self,
+        pointer: Operand,
+        size: Option<u64>,
+        text: Option<&'a Name>,
+    ) -> Location<'a> {
         let address = match pointer.known {
             Known::Address(address) => address,
             _ => self.outside.moved(None).target(),
@@ -191,7 +210,8 @@ impl<'m> Flattener<'m> {
 
     fn find_or_create(&mut self, symbol: SymbolId, unfilled: &mut Vec<(SymbolId, Address)>) -> Address {
         *self.symbols.entry(symbol).or_insert_with(|| {
-            let address = self.memory.create(Object::of_symbol(symbol, self.module.data.get(&symbol)), &self.guards);
+            let address =
+                self.memory.create(Object::of_symbol(symbol, self.module.data.get(&symbol)), &self.guards);
             unfilled.push((symbol, address));
             address
         })

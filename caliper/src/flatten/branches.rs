@@ -53,7 +53,8 @@ impl<'m> Flattener<'m> {
         }
         let first = self.guards.fresh();
         let arms = [0, 1].map(|side| {
-            let reach = taken.map_or(Reach::Maybe, |taken| if taken == side { Reach::Surely } else { Reach::Never });
+            let reach =
+                taken.map_or(Reach::Maybe, |taken| if taken == side { Reach::Surely } else { Reach::Never });
             (inst.regions[side], Guard { id: first + side as u32, reach, condition: condition.node })
         });
         let mut results = self.predicate(frame, id, &arms, condition)?;
@@ -65,7 +66,13 @@ impl<'m> Flattener<'m> {
     }
 
     /// An exit that may or may not be taken. Flattening goes on as if it were not.
-    fn doubtful_exit(&mut self, frame: &mut Frame<'m>, exit: RegionId, rest: RegionId, test: Operand) -> Option<Operands> {
+    fn doubtful_exit(
+        &mut self,
+        frame: &mut Frame<'m>,
+        exit: RegionId,
+        rest: RegionId,
+        test: Operand,
+    ) -> Option<Operands> {
         let mark = self.mark();
         let aborts = frame.func[exit].exit.target == Target::Unreachable && !frame.facts.leaves(rest);
         let reach = if aborts { Reach::Never } else { Reach::Maybe };
@@ -163,9 +170,11 @@ impl<'m> Flattener<'m> {
         let joined = (0..count).map(|position| {
             let value = |path: &Path| path.values.get(position).copied().unwrap_or(Operand::UNKNOWN);
             let condition = |path: &Path| Operand { node: path.condition, ..Operand::UNKNOWN };
-            let sources: Vec<Operand> = paths.iter().flat_map(|path| [value(path), condition(path)]).collect();
+            let sources: Vec<Operand> =
+                paths.iter().flat_map(|path| [value(path), condition(path)]).collect();
             let node = self.emit(place.part(u32::MAX - position as u32), Role::Instruction, 0, &sources);
-            let known = paths.iter().filter(|path| path.live).map(|path| value(path).known).reduce(Known::join);
+            let known =
+                paths.iter().filter(|path| path.live).map(|path| value(path).known).reduce(Known::join);
             let arms = paths.iter().map(|path| value(path).arms).sum::<u32>().min(MAX_ARMS);
             Operand { known: known.unwrap_or(Known::Nothing), node: Some(node), arms }
         });

@@ -34,7 +34,9 @@ impl<'m> Flattener<'m> {
         };
         let mut constructors = module.constructors.clone();
         constructors.sort_by_key(|&(priority, _)| priority);
-        for (&symbol, func) in constructors.iter().filter_map(|(_, symbol)| module.functions.get_key_value(symbol)) {
+        for (&symbol, func) in
+            constructors.iter().filter_map(|(_, symbol)| module.functions.get_key_value(symbol))
+        {
             self.inline(root(symbol), symbol, func, Operands::new());
         }
         let args = self.command_line();
@@ -61,7 +63,9 @@ impl<'m> Flattener<'m> {
             return None;
         }
         let symbol = match callee.known {
-            Known::Address(Address { object, .. }) => self.memory.object(object).and_then(|object| object.symbol),
+            Known::Address(Address { object, .. }) => {
+                self.memory.object(object).and_then(|object| object.symbol)
+            }
             _ => None,
         };
         let Some(symbol) = symbol.map(|symbol| self.module.symbols[symbol].alias_of.unwrap_or(symbol)) else {
@@ -95,10 +99,18 @@ impl<'m> Flattener<'m> {
         false
     }
 
-    fn inline(&mut self, place: Place, symbol: SymbolId, func: &'m Function, mut args: Operands) -> Option<Operands> {
+    fn inline(
+        &mut self,
+        place: Place,
+        symbol: SymbolId,
+        func: &'m Function,
+        mut args: Operands,
+    ) -> Option<Operands> {
         let is_main = &*self.module.symbols[symbol].name == "main";
-        let facts = self.facts.entry(symbol).or_insert_with(|| Rc::new(Facts::of(func, symbol, is_main))).clone();
-        let mut frame = Frame { func, facts, path: place.site, values: vec![Operand::UNKNOWN; func.value_count()] };
+        let facts =
+            self.facts.entry(symbol).or_insert_with(|| Rc::new(Facts::of(func, symbol, is_main))).clone();
+        let mut frame =
+            Frame { func, facts, path: place.site, values: vec![Operand::UNKNOWN; func.value_count()] };
         self.steps += func.value_count() as u64 / 16;
         let copies = self.pass_records(place, func, &mut args);
         let mark = self.mark();

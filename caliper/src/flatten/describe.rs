@@ -13,7 +13,8 @@ pub fn instruction(func: &Function, id: InstId, args: &[Operand]) -> String {
         Op::Compare(cmp) => format!("{cmp:?}"),
         op => format!("{op:?}").chars().take_while(char::is_ascii_alphabetic).collect(),
     };
-    let operands: Vec<String> = inst.args.iter().zip(args).map(|(&arg, known)| operand(func, arg, known)).collect();
+    let operands: Vec<String> =
+        inst.args.iter().zip(args).map(|(&arg, known)| operand(func, arg, known)).collect();
     let result = inst.results.first().map(|result| format!("{result} = ")).unwrap_or_default();
     format!("{result}{} {}", name.to_lowercase(), operands.join(", "))
 }

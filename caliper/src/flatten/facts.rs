@@ -66,7 +66,10 @@ impl Facts {
         for &id in &func[region].insts {
             let inst = &func[id];
             let is_tail = returns && func[region].insts.last() == Some(&id) && inst.results == exit.args;
-            if is_tail && func.callee(id) == Some(symbol) && inst.args.len() == func[func.body].params.len() + 1 {
+            if is_tail
+                && func.callee(id) == Some(symbol)
+                && inst.args.len() == func[func.body].params.len() + 1
+            {
                 self.tail_calls.insert(id);
             }
             for &inner in &inst.regions {
@@ -75,7 +78,13 @@ impl Facts {
         }
     }
 
-    fn find_exits(&mut self, func: &Function, region: RegionId, context: Context<'_>, tests: &mut Vec<Value>) {
+    fn find_exits(
+        &mut self,
+        func: &Function,
+        region: RegionId,
+        context: Context<'_>,
+        tests: &mut Vec<Value>,
+    ) {
         for &id in &func[region].insts {
             let inst = &func[id];
             let blocks;
@@ -101,7 +110,9 @@ impl Facts {
         let last = func[arm].insts.last();
         match func[arm].exit.target {
             Target::Break(target) => context.in_loop && !context.blocks.contains(&target),
-            Target::Return => context.return_leaves && !last.is_some_and(|last| self.tail_calls.contains(last)),
+            Target::Return => {
+                context.return_leaves && !last.is_some_and(|last| self.tail_calls.contains(last))
+            }
             Target::Unreachable => last.is_none_or(|&last| func[last].regions.is_empty()),
             Target::Yield | Target::Goto(_) => false,
         }
@@ -130,18 +141,20 @@ impl Facts {
             self.parts[id.as_u32() as usize] = Part::Free;
         }
         match inst.op {
-            Op::Store(_) | Op::Copy if func.def(strip_casts(func, inst.args[1])) == Def::Param(func.body) => {
-                if func.producer(inst.args[0]).is_some_and(|local| matches!(local.op, Op::Local { .. })) {
-                    self.set(func, inst.args[0], Part::Free);
-                }
+            Op::Store(_) | Op::Copy if receives_argument(func, inst) => {
+                self.set(func, inst.args[0], Part::Free)
             }
             Op::Store(_) => self.mark_step(func, inst.args[1], |value| {
-                let same = |load: &Inst| load.args[0] == inst.args[0] || load.text.is_some() && load.text == inst.text;
+                let same = |load: &Inst| {
+                    load.args[0] == inst.args[0] || load.text.is_some() && load.text == inst.text
+                };
                 func.producer(value).is_some_and(|load| matches!(load.op, Op::Load(_)) && same(load))
             }),
             Op::Call(_) if self.tail_calls.contains(&id) => {
                 for &arg in &inst.args[1..] {
-                    self.mark_step(func, arg, |value| func.producer(value).is_none_or(|from| !from.op.is_pure()));
+                    self.mark_step(func, arg, |value| {
+                        func.producer(value).is_none_or(|from| !from.op.is_pure())
+                    });
                 }
             }
             Op::Loop(_) | Op::For { .. } => {
@@ -187,6 +200,12 @@ impl Facts {
             }
         }
     }
+}
+
+/// Whether the store gives a parameter's variable its value.
+fn receives_argument(func: &Function, store: &Inst) -> bool {
+    func.def(strip_casts(func, store.args[1])) == Def::Param(func.body)
+        && func.producer(store.args[0]).is_some_and(|local| matches!(local.op, Op::Local { .. }))
 }
 
 pub fn strip_casts(func: &Function, mut value: Value) -> Value {

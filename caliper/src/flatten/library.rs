@@ -14,7 +14,9 @@ enum Model {
     /// Output, and giving memory back: nothing is counted.
     Output,
     Stops,
-    Allocates { zeroed: bool },
+    Allocates {
+        zeroed: bool,
+    },
     Reallocates,
     Copies,
     Fills,
@@ -33,8 +35,8 @@ fn model(name: &str) -> Option<Model> {
         clog cpow csqrt csin ccos";
     let is_math = |name: &str| MATH.split_ascii_whitespace().any(|known| known == name);
     Some(match name {
-        "printf" | "fprintf" | "vprintf" | "vfprintf" | "dprintf" | "puts" | "fputs" | "putchar" | "putc" | "fputc"
-        | "fwrite" | "write" | "perror" | "fflush" | "fclose" | "free" => Model::Output,
+        "printf" | "fprintf" | "vprintf" | "vfprintf" | "dprintf" | "puts" | "fputs" | "putchar" | "putc"
+        | "fputc" | "fwrite" | "write" | "perror" | "fflush" | "fclose" | "free" => Model::Output,
         "exit" | "_exit" | "_Exit" | "quick_exit" | "abort" | "__assert_fail" => Model::Stops,
         "malloc" | "aligned_alloc" | "memalign" | "valloc" => Model::Allocates { zeroed: false },
         "calloc" => Model::Allocates { zeroed: true },
@@ -42,13 +44,12 @@ fn model(name: &str) -> Option<Model> {
         "memcpy" | "memmove" => Model::Copies,
         "memset" => Model::Fills,
         "expect" => Model::Passes,
-        "atoi" | "atol" | "atoll" | "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtoimax" | "strtoumax" => {
-            Model::ParsesInteger
-        }
+        "atoi" | "atol" | "atoll" | "strtol" | "strtoll" | "strtoul" | "strtoull" | "strtoimax"
+        | "strtoumax" => Model::ParsesInteger,
         "atof" | "strtod" | "strtof" => Model::ParsesFloat,
-        "abs" | "labs" | "llabs" | "strlen" | "strcmp" | "strncmp" | "memcmp" | "strchr" | "strrchr" | "strstr"
-        | "memchr" | "toupper" | "tolower" | "__errno_location" | "__muldc3" | "__mulsc3" | "__divdc3"
-        | "__divsc3" => Model::Pure,
+        "abs" | "labs" | "llabs" | "strlen" | "strcmp" | "strncmp" | "memcmp" | "strchr" | "strrchr"
+        | "strstr" | "memchr" | "toupper" | "tolower" | "__errno_location" | "__muldc3" | "__mulsc3"
+        | "__divdc3" | "__divsc3" => Model::Pure,
         _ if is_math(name) || name.strip_suffix(['f', 'l']).is_some_and(is_math) => Model::Pure,
         _ => return None,
     })
@@ -112,13 +113,26 @@ impl<'m> Flattener<'m> {
     }
 
     /// One instruction that reads what its arguments point to.
-    pub(super) fn pure_call(&mut self, frame: &Frame<'m>, id: InstId, args: &[Operand], known: Known) -> Operands {
+    pub(super) fn pure_call(
+        &mut self,
+        frame: &Frame<'m>,
+        id: InstId,
+        args: &[Operand],
+        known: Known,
+    ) -> Operands {
         let (inst, place) = (&frame.func[id], frame.place(id));
         let arms = args.iter().map(|arg| arg.arms).max().unwrap_or(1);
         let node = self.emit(place, Role::Instruction, arms, args);
         self.list(node, || {
-            let operands = inst.args[1..].iter().zip(args).map(|(&arg, known)| describe::operand(frame.func, arg, known));
-            format!("call {}({})", inst.text.as_deref().unwrap_or("?"), operands.collect::<Vec<_>>().join(", "))
+            let operands = inst.args[1..]
+                .iter()
+                .zip(args)
+                .map(|(&arg, known)| describe::operand(frame.func, arg, known));
+            format!(
+                "call {}({})",
+                inst.text.as_deref().unwrap_or("?"),
+                operands.collect::<Vec<_>>().join(", ")
+            )
         });
         for (position, &arg) in (0..).zip(args).filter(|(_, arg)| matches!(arg.known, Known::Address(_))) {
             let size = self.extent(arg);
@@ -155,8 +169,12 @@ impl<'m> Flattener<'m> {
         let text = self.memory.string(args[0].known, &self.guards);
         let base = args.get(2).map_or(Some(10), |base| base.known.bits());
         let parsed = text.zip(base).and_then(|(text, base)| match model {
-            Model::ParsesFloat => parse_float(&text).and_then(|(number, end)| Some((float(ty, number)?, end))),
-            _ => parse_integer(&text, base.try_into().ok()?).map(|(number, end)| (Known::int(ty, number), end)),
+            Model::ParsesFloat => {
+                parse_float(&text).and_then(|(number, end)| Some((float(ty, number)?, end)))
+            }
+            _ => {
+                parse_integer(&text, base.try_into().ok()?).map(|(number, end)| (Known::int(ty, number), end))
+            }
         });
         if let Some(&Operand { known: Known::Address(end), .. }) = args.get(1) {
             let rest = args[0].known.moved(Type::PTR, parsed.map(|(_, end)| end as i128));

@@ -58,7 +58,8 @@ impl<'m> Flattener<'m> {
             let values = this.fetch(&carriers);
             let index = values[0];
             this.observed.compare(place.site, Cmp::SLt, (Type::I64, index.known), (Type::I64, end), true);
-            let goes_on = index.known.position(Type::I64).zip(end.position(Type::I64)).map(|(index, end)| index < end);
+            let goes_on =
+                index.known.position(Type::I64).zip(end.position(Type::I64)).map(|(index, end)| index < end);
             if goes_on != Some(true) {
                 this.jump(Goal::Break(id), values[1..].into());
             }
@@ -147,7 +148,8 @@ impl<'m> Flattener<'m> {
                 self.jump(Goal::Break(id), results);
             }
             self.unwind(mark);
-            let target = |goal: Goal| if let Goal::Goto(region) = goal { order.get(&region).copied() } else { None };
+            let target =
+                |goal: Goal| if let Goal::Goto(region) = goal { order.get(&region).copied() } else { None };
             for mut jump in self.jumps.extract_if(mark.jumps.., |jump| target(jump.goal).is_some()) {
                 let to = target(jump.goal).unwrap_or_default();
                 if to <= next {
@@ -163,7 +165,13 @@ impl<'m> Flattener<'m> {
         !waiting.is_empty()
     }
 
-    fn carriers(&mut self, frame: &Frame<'m>, place: Place, params: &[Value], initial: &[Operand]) -> Carriers {
+    fn carriers(
+        &mut self,
+        frame: &Frame<'m>,
+        place: Place,
+        params: &[Value],
+        initial: &[Operand],
+    ) -> Carriers {
         let cells = (0..).zip(params).map(|(position, &param)| {
             let ty = frame.func.ty(param);
             let cell = self.allocate(place.part(0).part(position), Object::of_size(Some(ty.size())), 0);
@@ -183,7 +191,9 @@ impl<'m> Flattener<'m> {
 
     fn fetch(&mut self, carriers: &Carriers) -> Operands {
         let cells = (0..).zip(&carriers.cells);
-        cells.map(|(position, &(cell, ty))| self.load(carriers.place.part(3).part(position), cell, ty, None)).collect()
+        cells
+            .map(|(position, &(cell, ty))| self.load(carriers.place.part(3).part(position), cell, ty, None))
+            .collect()
     }
 
     fn retire(&mut self, carriers: Carriers) {

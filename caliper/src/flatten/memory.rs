@@ -75,7 +75,8 @@ impl<'m> Object<'m> {
     }
 
     fn remove(&mut self, bytes: Footprint) {
-        let within = |&start: &i128, cell: &mut Cell| bytes.overlaps(Footprint::run(start, cell.ty.size().into()));
+        let within =
+            |&start: &i128, cell: &mut Cell| bytes.overlaps(Footprint::run(start, cell.ty.size().into()));
         self.cells.extract_if(bytes.start - WIDEST..bytes.end, within).for_each(drop);
     }
 }
@@ -140,7 +141,12 @@ impl<'m> Memory<'m> {
         let Some(object) = self.changed(at.object, guards) else { return };
         let guarded = guards.newest(Reach::Maybe, object.born).map(|guard| {
             let earlier = object.cells.get(&at.offset).and_then(|cell| cell.guarded);
-            (guard, earlier.map_or_else(|| object.load(at.offset, ty, guards), |(_, outside)| outside).join(value))
+            (
+                guard,
+                earlier
+                    .map_or_else(|| object.load(at.offset, ty, guards), |(_, outside)| outside)
+                    .join(value),
+            )
         });
         let cell = Cell { ty, value, guarded };
         match object.cells.get_mut(&at.offset) {

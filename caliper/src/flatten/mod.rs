@@ -57,6 +57,8 @@ struct Flattener<'m> {
     options: &'m Options,
     effort: Effort,
     steps: u64,
+    /// Whether a scope has grown past [`MAX_NODES`].
+    overgrown: bool,
     memory: Memory<'m>,
     symbols: FxHashMap<SymbolId, Address>,
     /// Stands for the state of the libraries, and for the target of a pointer of which nothing is known.
@@ -91,6 +93,9 @@ struct Place {
     span: Span,
 }
 
+/// How large the graph of one iteration, or of the code outside loops, may grow. It bounds memory.
+const MAX_NODES: usize = 200_000;
+
 /// Inlining nests the regions of all the functions on the way.
 const STACK_SIZE: usize = 512 << 20;
 
@@ -100,9 +105,11 @@ pub fn flatten(module: &Module, options: &Options, effort: Effort, list: bool) -
         flattener.run_program();
         flattener.finish()
     };
-    std::thread::scope(|threads| match std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(threads, run) {
-        Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
-        Err(_) => run(),
+    std::thread::scope(|threads| {
+        match std::thread::Builder::new().stack_size(STACK_SIZE).spawn_scoped(threads, run) {
+            Ok(thread) => thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)),
+            Err(_) => run(),
+        }
     })
 }
 
@@ -115,6 +122,7 @@ impl<'m> Flattener<'m> {
             options,
             effort,
             steps: 0,
+            overgrown: false,
             memory,
             symbols: FxHashMap::default(),
             outside,
@@ -134,7 +142,7 @@ impl<'m> Flattener<'m> {
     fn finish(mut self) -> Flattened {
         let complete = !self.is_spent();
         if !complete {
-            self.assume(Span::NONE, Assumed::BudgetSpent { steps: self.effort.steps });
+            self.assume(Span::NONE, Assumed::BudgetSpent);
         }
         let samples = Samples { scopes: vec![self.scope], iterations: vec![0], gaps: Vec::new() };
         let (threshold, listing) = (self.options.threshold, &mut self.listing);
@@ -151,6 +159,7 @@ impl<'m> Flattener<'m> {
         let region = &frame.func[id];
         let done = region.insts.iter().take_while(|&&inst| self.inst(frame, inst).is_some()).count();
         self.steps += done as u64 + 1;
+        self.overgrown |= self.scope.nodes.len() > MAX_NODES;
         let mut yielded = None;
         if done == region.insts.len() {
             let values = self.operands(frame, &region.exit.args);
@@ -219,7 +228,8 @@ impl<'m> Flattener<'m> {
 
     fn is_counted(&self, operand: &Operand) -> bool {
         let node = operand.node.filter(|node| node.scope == self.scope.id);
-        node.map(|node| &self.scope.nodes[node.index as usize]).is_some_and(|n| n.work > 0.0 && n.role != Role::Step)
+        node.map(|node| &self.scope.nodes[node.index as usize])
+            .is_some_and(|n| n.work > 0.0 && n.role != Role::Step)
     }
 
     /// Adds `copies` instructions that use the operands.
@@ -258,7 +268,7 @@ impl<'m> Flattener<'m> {
     }
 
     fn is_spent(&self) -> bool {
-        self.steps > self.effort.steps
+        self.overgrown || self.steps > self.effort.steps
     }
 }
 

@@ -75,7 +75,8 @@ pub fn forecast(history: &[Observations]) -> Forecast {
     let mut forecast = Forecast::default();
     for test in history.last().into_iter().flat_map(|last| &last.tests) {
         let earlier = history.iter().rev().take(EVIDENCE + 1);
-        let past: Vec<&Test> = earlier.map_while(|seen| seen.tests.iter().find(|t| t.site == test.site)).collect();
+        let past: Vec<&Test> =
+            earlier.map_while(|seen| seen.tests.iter().find(|t| t.site == test.site)).collect();
         let differences: Vec<i128> = past.iter().map(|test| test.difference).collect();
         let Some(difference) = Parabola::through(&differences) else {
             forecast.irregular |= test.is_exit;
@@ -144,7 +145,9 @@ impl Rule {
         let step = b.position(ty).zip(a.position(ty)).map(|(b, a)| b - a);
         match step {
             _ if a == c => Rule::Alternates([c, b]),
-            Some(step) if a.moved(ty, Some(step)) == b && b.moved(ty, Some(step)) == c => Rule::Linear(c, step),
+            Some(step) if a.moved(ty, Some(step)) == b && b.moved(ty, Some(step)) == c => {
+                Rule::Linear(c, step)
+            }
             _ => Rule::Unknown,
         }
     }
@@ -155,7 +158,9 @@ impl Trend {
     pub fn after(&self, iteration: Option<u64>) -> Known {
         let elapsed = iteration.map(|iteration| iteration - self.since);
         match (self.rule, elapsed) {
-            (Rule::Linear(value, step), _) => value.moved(self.ty, elapsed.and_then(|n| step.checked_mul(n.into()))),
+            (Rule::Linear(value, step), _) => {
+                value.moved(self.ty, elapsed.and_then(|n| step.checked_mul(n.into())))
+            }
             (Rule::Alternates(values), Some(elapsed)) => values[(elapsed % 2) as usize],
             (Rule::Alternates([a, b]), None) => a.join(b),
             (Rule::Unknown, _) => Known::Nothing,

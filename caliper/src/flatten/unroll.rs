@@ -72,7 +72,13 @@ impl<'m> Flattener<'m> {
         assumed
     }
 
-    fn expand(&mut self, frame: &mut Frame<'m>, span: Span, body: &mut Body<'_, 'm>, state: &mut Unrolling) -> bool {
+    fn expand(
+        &mut self,
+        frame: &mut Frame<'m>,
+        span: Span,
+        body: &mut Body<'_, 'm>,
+        state: &mut Unrolling,
+    ) -> bool {
         loop {
             self.iterate(frame, body, state);
             if state.exits.is_some() || self.is_spent() {
@@ -117,7 +123,9 @@ impl<'m> Flattener<'m> {
             (None, _) if forecast.irregular && is_patient => return Plan::Expand,
             // The test that ends the loop may be hidden in a call, or behind a flag.
             (None, Some(other)) if state.doubtful.is_empty() && is_patient => other,
-            _ if state.doubtful.is_empty() && is_patient && self.effort.short_loop > 0 => return Plan::Expand,
+            _ if state.doubtful.is_empty() && is_patient && self.effort.short_loop > 0 => {
+                return Plan::Expand;
+            }
             _ if state.first_distance > 0 && state.history.iter().any(|seen| seen.conditional_step) => {
                 return Plan::Assume(state.first_distance, Assumed::TripsFromDistance);
             }
@@ -173,7 +181,14 @@ impl<'m> Flattener<'m> {
     }
 
     /// Goes on through iteration `last`, expanding only that one and one on the way.
-    fn summarize(&mut self, frame: &mut Frame<'m>, body: &mut Body<'_, 'm>, state: &mut Unrolling, last: u64, trends: &[Trend]) {
+    fn summarize(
+        &mut self,
+        frame: &mut Frame<'m>,
+        body: &mut Body<'_, 'm>,
+        state: &mut Unrolling,
+        last: u64,
+        trends: &[Trend],
+    ) {
         let first = state.samples.scopes.len() - 1;
         for target in [(state.next - 1).midpoint(last), last] {
             let (from, depth) = (state.next, self.outer.len());
@@ -215,7 +230,9 @@ impl<'m> Flattener<'m> {
         let guard = guards.predicates(0).next().map(|guard| guard.id);
         let base = self.scope.absorb(folded.scope, guard, |guard| guards.holds(guard));
         let moved = |node: NodeRef| match node.scope {
-            scope if scope == last => Some(NodeRef { scope: self.scope.id, index: base + folded.last[node.index as usize] }),
+            scope if scope == last => {
+                Some(NodeRef { scope: self.scope.id, index: base + folded.last[node.index as usize] })
+            }
             scope => (scope < first).then_some(node),
         };
         for jump in &mut exits {
@@ -230,14 +247,18 @@ impl<'m> Flattener<'m> {
 fn swept(samples: &Samples, target: u64) -> Vec<(ObjectId, Footprint)> {
     let latest = samples.scopes.len() - 1;
     let (now, before) = (&samples.scopes[latest], &samples.scopes[latest - 1]);
-    let (elapsed, remaining) = (samples.iterations[latest] - samples.iterations[latest - 1], target - samples.iterations[latest]);
+    let (elapsed, remaining) =
+        (samples.iterations[latest] - samples.iterations[latest - 1], target - samples.iterations[latest]);
     let mut swept = Vec::new();
     for (&object, traffic) in &now.traffic {
         for write in &traffic.writes {
-            let earlier = before.traffic.get(&object).and_then(|t| t.writes.iter().find(|w| w.site == write.site));
-            let step = earlier.map_or(0, |earlier| (write.bytes.start - earlier.bytes.start) / i128::from(elapsed));
+            let earlier =
+                before.traffic.get(&object).and_then(|t| t.writes.iter().find(|w| w.site == write.site));
+            let step =
+                earlier.map_or(0, |earlier| (write.bytes.start - earlier.bytes.start) / i128::from(elapsed));
             let end = Address::start_of(object).moved(step.checked_mul(i128::from(remaining - 1))).offset;
-            let behind = earlier.map_or(write.bytes, |earlier| earlier.bytes.union(write.bytes.shifted(-step)));
+            let behind =
+                earlier.map_or(write.bytes, |earlier| earlier.bytes.union(write.bytes.shifted(-step)));
             swept.push((object, behind.union(write.bytes).union(write.bytes.shifted(end))));
         }
     }

@@ -106,7 +106,8 @@ impl Address {
     /// are laid out as the rows of one object, so that a footprint can span them.
     pub fn target(self) -> Address {
         let object = ObjectId { depth: (self.object.depth + 1).min(Address::MAX_DEPTH), ..self.object };
-        let row = self.offset.checked_mul(Footprint::REACH).filter(|row| row.unsigned_abs() < Address::MAX_OFFSET);
+        let row =
+            self.offset.checked_mul(Footprint::REACH).filter(|row| row.unsigned_abs() < Address::MAX_OFFSET);
         match row {
             Some(offset) if self.precision == Precision::Exact && object != self.object => {
                 Address { object, offset, precision: Precision::Exact }
