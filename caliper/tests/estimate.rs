@@ -91,6 +91,7 @@ fn trip_counts_are_found() {
         ("for (unsigned i = 999; i < 1000; i--) x *= 3;", 1000),
         ("for (int i = 0; i * i < 1000000; i++) x *= 3;", 1000),
         ("for (long i = 1; i < 1L << 40; i *= 2) x *= 3;", 40),
+        ("for (double t = 0; t < 1000; t += 0.125) x = x * 3 + 1;", 16_000),
         ("int n = 5000; while (n--) x *= 3;", 5000),
         (
             "for (int i = 0; i < 900; i++) for (int j = 0; j < i; j++) for (int k = 0; k < j; k++) x *= 3;",

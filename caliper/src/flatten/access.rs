@@ -1,6 +1,6 @@
 //! Declarations, loads, stores and copies.
 
-use asterix_ir::{InstId, Name, Op, SymbolId, Type};
+use asterix_ir::{BinOp, Function, Inst, InstId, Name, Op, SymbolId, Type};
 
 use super::facts::{Part, strip_casts};
 use super::memory::Object;
@@ -32,11 +32,7 @@ impl<'m> Flattener<'m> {
             Op::Alloca => return self.allocate(place, Object::of_size(size_of(args[0])), 1),
             Op::Load(_) => return self.load(place, args[0], func.ty(inst.results[0]), text),
             Op::Store(_) => {
-                // Floating-point results in a loop are data: following them would run the program.
-                let source = func.producer(strip_casts(func, inst.args[1]));
-                let is_data =
-                    source.is_some_and(|from| matches!(from.op, Op::Binary(op, _) if op.is_float()));
-                if is_data && !self.outer.is_empty() && func.ty(inst.args[1]).is_float() {
+                if !self.outer.is_empty() && stores_data(func, inst) {
                     args[1].known = Known::Nothing;
                 }
                 let node = self.store(place, args[0], args[1], func.ty(inst.args[1]), text);
@@ -215,6 +211,19 @@ impl<'m> Flattener<'m> {
             unfilled.push((symbol, address));
             address
         })
+    }
+}
+
+/// Whether the store is of a floating-point result. In a loop, following those would run the program.
+/// `t += step` is an exception, since it may be what ends the loop.
+fn stores_data(func: &Function, store: &Inst) -> bool {
+    let source = |value| func.producer(strip_casts(func, value));
+    match source(store.args[1]).filter(|_| func.ty(store.args[1]).is_float()) {
+        Some(Inst { op: Op::Binary(BinOp::FAdd | BinOp::FSub, _), args, .. }) => {
+            !source(args[0]).is_some_and(|old| matches!(old.op, Op::Load(_)) && old.args[0] == store.args[0])
+        }
+        Some(Inst { op: Op::Binary(op, _), .. }) => op.is_float(),
+        _ => false,
     }
 }
 

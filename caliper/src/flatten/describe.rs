@@ -1,6 +1,6 @@
 //! The words of the listing.
 
-use asterix_ir::{Function, InstId, Op, Type, Value};
+use asterix_ir::{Function, InstId, Op, Value};
 
 use super::facts::strip_casts;
 use super::value::Operand;
@@ -26,8 +26,6 @@ pub fn operand(func: &Function, value: Value, operand: &Operand) -> String {
     match (operand.known.bits().filter(|_| operand.arms == 1), text) {
         (Some(bits), _) if ty.is_int() => ty.signed(bits).to_string(),
         (_, Some(text)) => text.to_owned(),
-        (Some(bits), _) if ty == Type::F64 => format!("{:?}", f64::from_bits(bits as u64)),
-        (Some(bits), _) if ty == Type::F32 => format!("{:?}", f32::from_bits(bits as u32)),
-        _ => source.to_string(),
+        _ => operand.known.real(ty).map_or(source.to_string(), |real| format!("{real:?}")),
     }
 }

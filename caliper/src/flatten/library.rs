@@ -170,7 +170,7 @@ impl<'m> Flattener<'m> {
         let base = args.get(2).map_or(Some(10), |base| base.known.bits());
         let parsed = text.zip(base).and_then(|(text, base)| match model {
             Model::ParsesFloat => {
-                parse_float(&text).and_then(|(number, end)| Some((float(ty, number)?, end)))
+                parse_float(&text).and_then(|(number, end)| Some((Known::float(ty, number)?, end)))
             }
             _ => {
                 parse_integer(&text, base.try_into().ok()?).map(|(number, end)| (Known::int(ty, number), end))
@@ -187,10 +187,7 @@ impl<'m> Flattener<'m> {
     fn evaluate_call(&self, name: &str, args: &[Operand], ty: Type) -> Option<Known> {
         let string = |position: usize| self.memory.string(args.get(position)?.known, &self.guards);
         let bits = |position: usize| args.get(position)?.known.bits();
-        let real = |position: usize| match ty {
-            Type::F32 => bits(position).map(|bits| f32::from_bits(bits as u32).into()),
-            _ => bits(position).map(|bits| f64::from_bits(bits as u64)),
-        };
+        let real = |position: usize| args.get(position)?.known.real(ty);
         let integer = |number: i128| Some(Known::int(ty, number));
         match name.strip_suffix('f').unwrap_or(name) {
             "abs" | "labs" | "llabs" => integer(ty.signed(bits(0)?).wrapping_abs()),
@@ -200,23 +197,15 @@ impl<'m> Flattener<'m> {
                 let length = usize::try_from(bits(2)?).ok()?;
                 integer(string(0)?.iter().take(length).cmp(string(1)?.iter().take(length)) as i128)
             }
-            "sqrt" => float(ty, f64::sqrt(real(0)?)),
-            "floor" => float(ty, f64::floor(real(0)?)),
-            "ceil" => float(ty, f64::ceil(real(0)?)),
-            "round" => float(ty, f64::round(real(0)?)),
-            "log" => float(ty, f64::ln(real(0)?)),
-            "log2" => float(ty, f64::log2(real(0)?)),
-            "pow" => float(ty, f64::powf(real(0)?, real(1)?)),
+            "sqrt" => Known::float(ty, f64::sqrt(real(0)?)),
+            "floor" => Known::float(ty, f64::floor(real(0)?)),
+            "ceil" => Known::float(ty, f64::ceil(real(0)?)),
+            "round" => Known::float(ty, f64::round(real(0)?)),
+            "log" => Known::float(ty, f64::ln(real(0)?)),
+            "log2" => Known::float(ty, f64::log2(real(0)?)),
+            "pow" => Known::float(ty, f64::powf(real(0)?, real(1)?)),
             _ => None,
         }
-    }
-}
-
-fn float(ty: Type, number: f64) -> Option<Known> {
-    match ty {
-        Type::F32 => Some(Known::Bits((number as f32).to_bits().into())),
-        Type::F64 => Some(Known::Bits(number.to_bits().into())),
-        _ => None,
     }
 }
 

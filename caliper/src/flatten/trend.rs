@@ -20,6 +20,8 @@ pub struct Observations {
 pub struct Test {
     site: Site,
     pub difference: i128,
+    /// The difference of floating-point operands, which takes the place of the other.
+    real: Option<f64>,
     /// The operands of an unsigned ordering, whose answer also changes when one wraps around.
     unsigned: Option<[i128; 2]>,
     pub is_exit: bool,
@@ -46,6 +48,7 @@ pub struct Trend {
 #[derive(Clone, Copy)]
 enum Rule {
     Linear(Known, i128),
+    Real(f64, f64),
     /// Stays the same, or swaps back and forth.
     Alternates([Known; 2]),
     Unknown,
@@ -64,8 +67,14 @@ impl Observations {
             Known::Bits(bits) if unsigned && ty.bits() <= 64 => Some(bits as i128),
             _ => known.position(ty),
         };
-        if let (Some(a), Some(b), true) = (number(a), number(b), is_exit || self.tests.len() < MAX_TESTS) {
-            self.tests.push(Test { site, difference: a - b, unsigned: unsigned.then_some([a, b]), is_exit });
+        if !is_exit && self.tests.len() >= MAX_TESTS {
+            return;
+        }
+        let test = Test { site, difference: 0, real: None, unsigned: None, is_exit };
+        if let Some((a, b)) = number(a).zip(number(b)) {
+            self.tests.push(Test { difference: a - b, unsigned: unsigned.then_some([a, b]), ..test });
+        } else if let Some((a, b)) = a.1.real(a.0).zip(b.1.real(b.0)) {
+            self.tests.push(Test { real: Some(a - b), ..test });
         }
     }
 }
@@ -77,6 +86,14 @@ pub fn forecast(history: &[Observations]) -> Forecast {
         let earlier = history.iter().rev().take(EVIDENCE + 1);
         let past: Vec<&Test> =
             earlier.map_while(|seen| seen.tests.iter().find(|t| t.site == test.site)).collect();
+        let soonest = if test.is_exit { &mut forecast.exit } else { &mut forecast.other };
+        if let Some(now) = test.real {
+            let slope = even_step(&past.iter().rev().filter_map(|test| test.real).collect::<Vec<_>>());
+            let ahead = slope.map(|slope| -now / slope).filter(|ahead| ahead.is_finite() && *ahead >= 0.0);
+            *soonest = ahead.map(|ahead| (ahead as u64).max(1)).into_iter().chain(*soonest).min();
+            forecast.irregular |= test.is_exit && slope.is_none();
+            continue;
+        }
         let differences: Vec<i128> = past.iter().map(|test| test.difference).collect();
         let Some(difference) = Parabola::through(&differences) else {
             forecast.irregular |= test.is_exit;
@@ -87,10 +104,15 @@ pub fn forecast(history: &[Observations]) -> Forecast {
             Parabola::through(&operand)?.next_sign_change()
         });
         let change = difference.next_sign_change().into_iter().chain(wraps).min();
-        let soonest = if test.is_exit { &mut forecast.exit } else { &mut forecast.other };
         *soonest = change.into_iter().chain(*soonest).min();
     }
     forecast
+}
+
+/// The step between the last three values, oldest first, if it is the same but for rounding.
+fn even_step(values: &[f64]) -> Option<f64> {
+    let &[.., a, b, c] = values else { return None };
+    ((a - 2.0 * b + c).abs() <= 1e-3 * (c - b).abs()).then_some((c - a) / 2.0)
 }
 
 /// A sequence by its latest value and its backward differences.
@@ -148,7 +170,10 @@ impl Rule {
             Some(step) if a.moved(ty, Some(step)) == b && b.moved(ty, Some(step)) == c => {
                 Rule::Linear(c, step)
             }
-            _ => Rule::Unknown,
+            _ => {
+                let reals: Vec<f64> = values.iter().filter_map(|value| value.real(ty)).collect();
+                c.real(ty).zip(even_step(&reals)).map_or(Rule::Unknown, |(now, step)| Rule::Real(now, step))
+            }
         }
     }
 }
@@ -163,7 +188,10 @@ impl Trend {
             }
             (Rule::Alternates(values), Some(elapsed)) => values[(elapsed % 2) as usize],
             (Rule::Alternates([a, b]), None) => a.join(b),
-            (Rule::Unknown, _) => Known::Nothing,
+            (Rule::Real(value, step), Some(elapsed)) => {
+                Known::float(self.ty, value + step * elapsed as f64).unwrap_or(Known::Nothing)
+            }
+            (Rule::Real(..) | Rule::Unknown, _) => Known::Nothing,
         }
     }
 }

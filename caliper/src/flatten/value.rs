@@ -48,6 +48,22 @@ impl Known {
         Known::Bits(ty.truncate(number as u128))
     }
 
+    pub fn float(ty: Type, number: f64) -> Option<Known> {
+        match ty {
+            Type::F32 => Some(Known::Bits((number as f32).to_bits().into())),
+            Type::F64 => Some(Known::Bits(number.to_bits().into())),
+            _ => None,
+        }
+    }
+
+    pub fn real(self, ty: Type) -> Option<f64> {
+        match ty {
+            Type::F32 => Some(f32::from_bits(self.bits()? as u32).into()),
+            Type::F64 => Some(f64::from_bits(self.bits()? as u64)),
+            _ => None,
+        }
+    }
+
     pub fn bits(self) -> Option<u128> {
         match self {
             Known::Bits(bits) => Some(bits),
