@@ -24,6 +24,7 @@ mod widen;
 use asterix_ir::{Builder, Exit, Function, InstId, Op, Target};
 use asterix_oracle::vector as prices;
 
+use crate::scalar;
 use kernel::Kernel;
 
 /// What vectorizing a loop would gain.
@@ -68,6 +69,7 @@ fn trial(kernel: &Kernel, lanes: u8) -> Function {
     let (_, results) = widen::emit(&mut builder, kernel, &inputs, &operands, lanes);
     func[body].insts = builder.finish();
     func[body].exit = Exit::new(Target::Return, &results);
+    scalar::clean(&mut func);
     func
 }
 

@@ -13,6 +13,7 @@ impl Widener<'_, '_> {
             Shape::Uniform => Wide::Uniform(self.in_lane(id, 0)),
             Shape::Linear { stride, .. } => self.linear(inst, stride),
             Shape::Varying if self.has_vector_form(inst) => self.varying(inst),
+            Shape::Varying if let Some(vector) = self.divide(inst) => Wide::Vector(vector),
             Shape::Varying => self.lane_by_lane(id),
         };
         self.values.insert(inst.results[0], wide);

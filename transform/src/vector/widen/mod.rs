@@ -6,6 +6,7 @@
 mod arithmetic;
 mod control;
 mod divergence;
+mod division;
 mod memory;
 mod narrowing;
 mod values;
