@@ -1,9 +1,14 @@
-//! Plans and rewrites of ASIF.
+//! Plans and rewrites of ASIF (Transgraph and Paragraph, in the papers). [`optimize`] runs them all.
 
+mod counted;
+mod materialize;
 pub mod memory;
+mod parallel;
 mod pipeline;
+mod plan;
 pub mod scalar;
 pub mod tune;
 pub mod vector;
 
-pub use pipeline::{Options, PASSES, Parallel, Plan, optimize};
+pub use pipeline::{Options, PASSES, Parallel, optimize};
+pub use plan::{LoopReport, Plan, Verdict};

@@ -1,27 +1,126 @@
-//! The order of the passes. There are none yet.
+//! The order of the passes.
 
-use asterix_ir::Module;
+use std::sync::LazyLock;
 
-pub const PASSES: &[&str] = &[];
+use asterix_analysis::memory::{Memory, MemoryView};
+use asterix_ir::{Function, Module};
+use rayon::prelude::*;
 
+use crate::plan::{Plan, plan};
+use crate::scalar::{self, clean};
+use crate::{counted, memory, parallel, tune, vector};
+
+#[derive(Clone, Debug, Default)]
 pub struct Options {
     pub parallel: Parallel,
 }
 
+/// When a loop that may run on several threads does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Parallel {
     Never,
+    #[default]
     Auto,
     Always,
 }
 
-pub struct Plan;
-
-impl Plan {
-    pub fn summary(&self, _: &Module) -> String {
-        "No loop is parallel.".into()
-    }
+enum Pass {
+    Module(fn(&mut Module)),
+    /// Followed by [`clean`], as the next is.
+    Function(fn(&mut Function)),
+    /// With the facts about memory as they were last found.
+    Memory(fn(&mut Function, &MemoryView)),
+    /// As `Memory`, with fresh facts: inlining, promotion and copying make pointers that the old ones lack.
+    FreshMemory(fn(&mut Function, &MemoryView)),
+    Plan,
 }
 
-pub fn optimize(_: &mut Module, _: &Options, _: &mut dyn FnMut(&str, &Module)) -> Plan {
-    Plan
+const PIPELINE: &[(&str, Pass)] = &[
+    ("library", Pass::Module(lower_library)),
+    ("ssa", Pass::Module(scalar::promote_all)),
+    ("inline", Pass::Module(scalar::inline)),
+    // A bound that lives in memory must leave its loop before the loop can be counted.
+    ("forward", Pass::FreshMemory(memory::forward)),
+    ("hoist", Pass::Memory(memory::hoist)),
+    ("count", Pass::Memory(count)),
+    // Unrolling makes the subscripts of small arrays constant, so that they can become values.
+    ("unroll-fully", Pass::Function(unroll_fully)),
+    ("promote-stores", Pass::FreshMemory(promote_stores)),
+    // Counters that lived in memory are values now.
+    ("recount", Pass::Memory(recount)),
+    ("if-convert", Pass::Function(tune::convert_ifs)),
+    ("canonical", Pass::FreshMemory(move_loads)),
+    ("prune", Pass::Plan),
+    ("vectorize", Pass::Function(vector::vectorize)),
+    ("rehoist", Pass::FreshMemory(move_loads)),
+    ("unroll", Pass::Function(tune::unroll)),
+    // Last, since it hides the subscripts that every other pass reads.
+    ("strength", Pass::Function(tune::reduce_strength)),
+    ("outline", Pass::Module(parallel::outline)),
+];
+
+/// The names of the passes, in order.
+pub static PASSES: LazyLock<Vec<&str>> = LazyLock::new(|| PIPELINE.iter().map(|pass| pass.0).collect());
+
+/// Takes a linked module to the form that a back end translates, showing it to `observe` after each pass.
+pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&str, &Module)) -> Plan {
+    let mut chosen = Plan::default();
+    let mut facts = Memory::analyse(&Module::default());
+    for (name, pass) in PIPELINE {
+        if matches!(pass, Pass::FreshMemory(_) | Pass::Plan) {
+            facts = Memory::analyse(module);
+        }
+        match pass {
+            Pass::Module(run) => run(module),
+            Pass::Function(run) => each_function(module, |_, func| run(func)),
+            Pass::Memory(run) | Pass::FreshMemory(run) => each_function(module, |id, func| run(func, &facts.view(id))),
+            Pass::Plan => {
+                chosen = plan(module, &facts, options.parallel);
+                let steps = std::mem::take(&mut chosen.steps);
+                each_function(module, |id, func| parallel::apply(func, &steps[&id]));
+            }
+        }
+        observe(name, module);
+    }
+    chosen
+}
+
+fn each_function(module: &mut Module, run: impl Fn(asterix_ir::SymbolId, &mut Function) + Sync) {
+    module.functions.par_iter_mut().filter(|(_, func)| !func.returns_twice).for_each(|(&id, func)| {
+        run(id, func);
+        clean(func);
+    });
+}
+
+fn lower_library(module: &mut Module) {
+    scalar::remove_unused(module);
+    scalar::lower_library_calls(module);
+}
+
+fn count(func: &mut Function, facts: &MemoryView) {
+    counted::count_loops(func, facts);
+    clean(func);
+    counted::close_inductions(func);
+}
+
+fn recount(func: &mut Function, facts: &MemoryView) {
+    memory::hoist(func, facts);
+    count(func, facts);
+}
+
+fn unroll_fully(func: &mut Function) {
+    tune::unroll_fully(func);
+    scalar::tidy(func);
+}
+
+fn promote_stores(func: &mut Function, facts: &MemoryView) {
+    move_loads(func, facts);
+    clean(func);
+    memory::promote_stores(func, facts);
+}
+
+fn move_loads(func: &mut Function, facts: &MemoryView) {
+    memory::forward(func, facts);
+    clean(func);
+    memory::hoist(func, facts);
 }

@@ -1,9 +1,28 @@
 //! Loops, their subscripts and their dependences.
+//!
+//! [`independence`] is the entry. It classifies the carried values (`carried`, `extreme`), reads each
+//! address as a polynomial (`scope`, `access`), bounds its variables (`domain`, `interval`), and tests the
+//! pairs (`overlap`, `solver`). What cannot be settled now is left as a [`Condition`] for a guard.
 
+mod access;
 mod carried;
+mod condition;
+mod domain;
 mod extreme;
 mod flow;
+mod independence;
+mod interval;
+mod overlap;
+mod poly;
+mod scope;
+mod solver;
 
 pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity};
+pub use condition::Condition;
+pub use domain::{Domain, Extent};
 pub use extreme::Contest;
 pub use flow::{Edge, Flow, Use};
+pub use independence::{Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence};
+pub use interval::{Interval, interval};
+pub use poly::{Atom, Poly};
+pub use scope::{ENDLESS, Reading, Scope, Widening};

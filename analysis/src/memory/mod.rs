@@ -12,6 +12,7 @@ mod calls;
 mod constraints;
 mod effects;
 mod format;
+mod instances;
 mod library;
 mod objects;
 mod solver;

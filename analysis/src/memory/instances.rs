@@ -1,0 +1,43 @@
+//! Telling apart the instances that one abstract object has at run time.
+
+use asterix_ir::{Function, Value};
+
+use super::objects::Object;
+use super::stride::Stride;
+use super::{MemoryView, ObjectSet};
+
+impl MemoryView<'_> {
+    /// The objects of those locals of which the function can reach no instance but the current one:
+    /// their addresses are neither kept in memory nor handed back to it by a recursive call.
+    pub fn confined(&self, func: &Function, locals: &[Value]) -> ObjectSet {
+        let params = &func[func.body].params;
+        let received = |object: Object| {
+            params.iter().filter_map(|&param| self.pointees(func, param)).any(|(known, _)| known.set.lists(object))
+        };
+        let places = locals.iter().filter_map(|&local| self.pointees(func, local)).flat_map(|(known, _)| known.places.iter());
+        let confined = places.map(|place| place.object).filter(|&object| {
+            let info = self.memory.objects[object];
+            object != Object::WORLD && !info.escaped && !info.stored && !received(object)
+        });
+        ObjectSet::of(confined, &self.memory.objects)
+    }
+
+    /// Whether the pointer always points to the first byte of an object, so that two such pointers that
+    /// differ lead to different objects.
+    pub fn points_to_start(&self, func: &Function, pointer: Value) -> bool {
+        self.pointees(func, pointer).is_some_and(|(known, shift)| {
+            let at_start = known.places.iter().all(|place| place.object != Object::WORLD && place.at == Stride::ZERO);
+            shift == Stride::ZERO && at_start && !known.places.is_empty()
+        })
+    }
+}
+
+impl ObjectSet {
+    /// The set less what `other` lists.
+    pub fn without(mut self, other: &ObjectSet) -> ObjectSet {
+        if !other.is_empty() {
+            self.retain(|object| !other.lists(object));
+        }
+        self
+    }
+}

@@ -1,0 +1,9 @@
+//! Carries out a plan: guards, prunes, and at the very end the calls of the runtime.
+
+mod apply;
+mod combine;
+mod outline;
+mod prune;
+
+pub(crate) use apply::{apply, widen};
+pub(crate) use outline::outline;

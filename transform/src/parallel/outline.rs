@@ -1,0 +1,193 @@
+//! Turns each prune into a proxy, a function that runs one piece, and a call of the runtime.
+//!
+//! ```text
+//! pieces = __asterix_pieces(site, work, granules)
+//! context = { the split of the range, room for each piece's partial results, the captures }
+//! __asterix_run(site, proxy, context, pieces)
+//! for piece in 0..pieces { fold its partial results in }
+//! ```
+
+use asterix_ir::{
+    BinOp, Builder, Cast, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module, Op,
+    RegionId, Signature, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values, Visibility,
+};
+
+use crate::materialize::vacate;
+
+/// What the runtime keeps for each loop.
+const SITE_BYTES: u64 = 64;
+/// Bounds the memory for partial results.
+const MAX_PIECES_WITH_RESULTS: i64 = 256;
+
+pub fn outline(module: &mut Module) {
+    for id in module.functions.keys().copied().collect::<Vec<_>>() {
+        outline_in(module, id);
+    }
+}
+
+fn outline_in(module: &mut Module, id: SymbolId) {
+    let Some(mut func) = module.functions.remove(&id) else { return };
+    // Inner prunes go first, so that none is left in a proxy.
+    for inst in func.insts_in(func.body).into_iter().rev() {
+        if matches!(func[inst].op, Op::Prune { .. }) {
+            let symbols = Symbols::declare(module, id);
+            let proxy = outline_prune(module, &mut func, inst, &symbols);
+            module.functions.insert(symbols.proxy, proxy);
+        }
+    }
+    module.functions.insert(id, func);
+}
+
+struct Symbols {
+    proxy: SymbolId,
+    site: SymbolId,
+    pieces: SymbolId,
+    run: SymbolId,
+}
+
+impl Symbols {
+    fn declare(module: &mut Module, owner: SymbolId) -> Symbols {
+        let name = format!("{}.prune{}", module.symbols[owner].name, module.symbols.len());
+        let proxy = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
+        let site = module.symbols.push(Symbol::new(&format!("{name}.site"), SymbolKind::Data, Linkage::Internal));
+        module.data.insert(site, Data { size: SITE_BYTES, align: 64, read_only: false, bytes: Vec::new(), relocations: Vec::new() });
+        let [pieces, run] = ["__asterix_pieces", "__asterix_run"].map(|name| {
+            let entry = module.import(name);
+            module.symbols[entry].visibility = Visibility::Hidden;
+            entry
+        });
+        Symbols { proxy, site, pieces, run }
+    }
+}
+
+fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &Symbols) -> Function {
+    let prune = vacate(func, place);
+    let (inst, span) = (func[prune].clone(), func[prune].span);
+    let (piece, join) = (inst.regions[0], inst.regions[1]);
+    let granule = if let Op::Prune { granule, .. } = inst.op { granule.into() } else { 1 };
+    let captures = captures(module, func, piece);
+    let partial = Record::of(func.types(&func[piece].exit.args));
+
+    let mut b = Builder::new(func, span);
+    let (start, end, work) = (inst.args[0], inst.args[1], inst.args[2]);
+    let (size, one, site) = (b.i64(granule), b.i64(1), b.func.symbol(symbols.site));
+    let trips = b.binary(BinOp::Sub, end, start);
+    let last = b.binary(BinOp::Sub, trips, one);
+    let whole = b.binary(BinOp::UDiv, last, size);
+    let granules = b.binary(BinOp::Add, whole, one);
+    let most = b.i64(if partial.types.is_empty() { i64::MAX } else { MAX_PIECES_WITH_RESULTS });
+    let most = b.binary(BinOp::UMin, granules, most);
+    let pieces = b.call(symbols.pieces, &[site, work, most], &[Type::I64])[0];
+    let share = b.binary(BinOp::UDiv, granules, pieces);
+    let extra = b.binary(BinOp::URem, granules, pieces);
+    let partials = if partial.types.is_empty() {
+        b.func.int(Type::PTR, 0)
+    } else {
+        let stride = b.i64(partial.size);
+        let bytes = b.binary(BinOp::Mul, pieces, stride);
+        b.value(Op::DynamicLocal { align: 16 }, &[bytes], Type::PTR)
+    };
+    let passed = [&[start, end, share, extra, partials], &captures[..]].concat();
+    let context = Record::of(b.func.types(&passed));
+    let (address, proxy) = (b.local(context.size as u64, 16), b.func.symbol(symbols.proxy));
+    context.store(&mut b, address, &passed);
+    b.call(symbols.run, &[site, proxy, address, pieces], &[]);
+    let zero = b.i64(0);
+    let results = b.for_loop(LoopTag::default(), [zero, pieces], &inst.args[3..], |b, index, so_far| {
+        let address = b.index(partials, index, partial.size);
+        let arguments = [so_far, &partial.load(b, address)].concat();
+        let params = b.func[join].params.clone();
+        splice(b, Copier::within(), join, &params, &arguments)
+    });
+    let (insts, region) = (b.finish(), func[place].regions[0]);
+    (func[region].insts, func[region].exit) = (insts, Exit::yields(&results));
+    make_proxy(func, prune, granule, &captures, &context, &partial)
+}
+
+/// A thread-local's address is captured too: every piece must see the copy of the thread that began the loop.
+fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
+    let mut captures = func.captures(piece);
+    func.walk_uses(piece, &mut |value| {
+        let thread_local = matches!(func.def(value), Def::Symbol(id) if module.symbols[id].kind == SymbolKind::ThreadLocal);
+        if thread_local && !captures.contains(&value) {
+            captures.push(value);
+        }
+    });
+    captures
+}
+
+/// `proxy(context, index)`. Each piece has `share` granules, and the first `extra` pieces one more.
+fn make_proxy(func: &Function, prune: InstId, granule: i64, captures: &[Value], context: &Record, partial: &Record) -> Function {
+    let (piece, span) = (func[prune].regions[0], func[prune].span);
+    let mut proxy = Function::new(Signature::scalars(&[Type::PTR, Type::I64], &[]), span);
+    (proxy.strict_float, proxy.inlining) = (func.strict_float, Inlining::Never);
+    let (address, index) = (proxy[proxy.body].params[0], proxy[proxy.body].params[1]);
+    let mut b = Builder::new(&mut proxy, span);
+    let passed = context.load(&mut b, address);
+    let (start, end, share, extra, partials) = (passed[0], passed[1], passed[2], passed[3], passed[4]);
+    let size = b.i64(granule);
+    let (evenly, longer) = (b.binary(BinOp::Mul, index, share), b.binary(BinOp::UMin, index, extra));
+    let before = b.binary(BinOp::Add, evenly, longer);
+    let skipped = b.binary(BinOp::Mul, before, size);
+    let low = b.binary(BinOp::Add, start, skipped);
+    let is_longer = b.compare(Cmp::ULt, index, extra);
+    let one_more = b.cast(Cast::ZeroExtend, is_longer, Type::I64);
+    let granules = b.binary(BinOp::Add, share, one_more);
+    let (wanted, left) = (b.binary(BinOp::Mul, granules, size), b.binary(BinOp::Sub, end, low));
+    let length = b.binary(BinOp::UMin, wanted, left);
+    let high = b.binary(BinOp::Add, low, length);
+
+    let (old, new) = ([&func[piece].params, captures].concat(), [&[low, high], &passed[5..]].concat());
+    let results = splice(&mut b, Copier::out_of(func), piece, &old, &new);
+    let address = b.index(partials, index, partial.size);
+    partial.store(&mut b, address, &results);
+    let (insts, body) = (b.finish(), proxy.body);
+    (proxy[body].insts, proxy[body].exit) = (insts, Exit::new(Target::Return, &[]));
+    proxy
+}
+
+/// Emits a copy of a region's code, and gives what it yields.
+fn splice(b: &mut Builder, mut copier: Copier, region: RegionId, old: &[Value], new: &[Value]) -> Values {
+    copier.bind(old, new);
+    let (insts, exit) = copier.contents(b.func, region);
+    b.insts.extend(insts);
+    exit.args
+}
+
+/// Values side by side in memory.
+struct Record {
+    types: Vec<Type>,
+    offsets: Vec<i64>,
+    size: i64,
+}
+
+impl Record {
+    fn of(types: Vec<Type>) -> Record {
+        let (mut offsets, mut size) = (Vec::new(), 0);
+        for ty in &types {
+            offsets.push(size);
+            size += ty.size().next_multiple_of(8) as i64;
+        }
+        Record { types, offsets, size }
+    }
+
+    fn store(&self, b: &mut Builder, base: Value, values: &[Value]) {
+        for (&offset, &value) in self.offsets.iter().zip(values) {
+            let value = if b.func.ty(value) == Type::BOOL { b.cast(Cast::ZeroExtend, value, Type::I64) } else { value };
+            let address = b.offset(base, offset);
+            b.store(address, value);
+        }
+    }
+
+    fn load(&self, b: &mut Builder, base: Value) -> Vec<Value> {
+        let load = |(&offset, &ty): (&i64, &Type)| {
+            let address = b.offset(base, offset);
+            if ty != Type::BOOL {
+                return b.load(ty, address);
+            }
+            let (word, zero) = (b.load(Type::I64, address), b.i64(0));
+            b.compare(Cmp::Ne, word, zero)
+        };
+        self.offsets.iter().zip(&self.types).map(load).collect()
+    }
+}

@@ -1,0 +1,180 @@
+//! Picks, in each nest, the loop that goes to threads and the loop that goes to vector lanes.
+
+use asterix_analysis::loops::{Condition, Independent, Obstacle, independence};
+use asterix_analysis::memory::MemoryView;
+use asterix_ir::{Function, InstId, Module, Op, RegionId, Span};
+use asterix_oracle::{Prices, Work};
+
+use super::reason::{Check, Reason, describe_carried};
+use super::{Decision, Form, Sharing, Step};
+use crate::{Parallel, vector};
+
+/// A constant number of iterations below this leaves cores idle, so an inner loop is preferred.
+const FEW_ITERATIONS: i64 = 4;
+/// Vectors must gain this much to be worth their guard, their remainder and their code.
+const MIN_VECTOR_SPEEDUP: f64 = 1.15;
+
+pub(super) fn choose(
+    module: &Module,
+    func: &Function,
+    memory: &MemoryView,
+    prices: &Prices,
+    parallel: Parallel,
+) -> (Vec<Step>, Vec<Decision>) {
+    let chooser = Chooser { module, func, memory, prices, parallel };
+    let nests = chooser.survey(func.body, 1.0);
+    let mut decisions = Vec::new();
+    nests.iter().for_each(|nest| chooser.decide(nest, None, true, &mut decisions));
+    let allowed = Allowed { threads: 2, vectors: true, assumed: Vec::new() };
+    (chooser.steps(&nests, &allowed), decisions)
+}
+
+/// A loop, with what it could become.
+struct Nest {
+    inst: InstId,
+    /// `None` for a loop that is not counted.
+    legality: Option<Result<Independent, Obstacle>>,
+    inner: Vec<Nest>,
+    /// Set where vectors gain more here than in the inner loops.
+    lanes: Option<u8>,
+    /// The cycles that vectors save, here or further in, for each run of the loop around this one.
+    saving: f64,
+    work: Option<Work>,
+}
+
+struct Allowed {
+    /// How many more levels may try threads: a second one only on the serial path of the first.
+    threads: u8,
+    vectors: bool,
+    /// Checked by a guard further out.
+    assumed: Vec<Condition>,
+}
+
+struct Chooser<'a> {
+    module: &'a Module,
+    func: &'a Function,
+    memory: &'a MemoryView<'a>,
+    prices: &'a Prices,
+    parallel: Parallel,
+}
+
+impl Chooser<'_> {
+    /// The outermost loops of a region that runs `frequency` times.
+    fn survey(&self, region: RegionId, frequency: f64) -> Vec<Nest> {
+        let func = self.func;
+        let mut nests = Vec::new();
+        for &inst in &func[region].insts {
+            if matches!(func[inst].op, Op::Loop(_) | Op::For { .. }) {
+                nests.push(self.nest(inst, frequency));
+            } else if func[inst].op.loop_tag().is_none() {
+                let frequency = frequency * Prices::frequency(func, inst);
+                nests.extend(func[inst].regions.iter().flat_map(|&inner| self.survey(inner, frequency)));
+            }
+        }
+        nests
+    }
+
+    fn nest(&self, inst: InstId, frequency: f64) -> Nest {
+        let func = self.func;
+        let inner = self.survey(func[inst].regions[0], Prices::frequency(func, inst));
+        let counted = matches!(func[inst].op, Op::For { step: 1, .. }) && !func.returns_twice;
+        let legality = counted.then(|| independence(func, self.memory, inst));
+        let (mut lanes, mut saving, mut work) = (None, inner.iter().map(|nest| nest.saving).sum::<f64>(), None);
+        if let Some(Ok(independent)) = &legality {
+            let cycles = self.prices.cycles(func, inst);
+            let wide_enough = inner.is_empty() || !self.is_short(inst);
+            if wide_enough && let Some(assessment) = self.assess(inst, independent) {
+                let own = cycles * (1.0 - 1.0 / assessment.speedup) - 2.0 * independent.guard().size() as f64;
+                if assessment.speedup >= MIN_VECTOR_SPEEDUP && own > saving {
+                    (lanes, saving) = (Some(assessment.lanes), own);
+                }
+            }
+            work = Some(self.prices.work(func, inst, cycles / (cycles - saving).max(cycles / 32.0)));
+        }
+        Nest { inst, legality, inner, lanes, saving: saving * frequency, work }
+    }
+
+    /// Prices vectors for the loop as it will be behind its guard.
+    fn assess(&self, inst: InstId, independent: &Independent) -> Option<vector::Assessment> {
+        if independent.widenings.is_empty() {
+            return vector::assess(self.func, inst);
+        }
+        let mut widened = self.func.clone();
+        crate::parallel::widen(&mut widened, inst, &independent.widenings);
+        vector::assess(&widened, inst)
+    }
+
+    /// The proof for a loop that should go to threads, or why it should not.
+    fn shared<'n>(&self, nest: &'n Nest) -> Result<&'n Independent, Reason> {
+        let independent = match &nest.legality {
+            Some(Ok(independent)) => independent,
+            Some(Err(obstacle)) => return Err(Reason::of(self.module, self.func, nest.inst, obstacle)),
+            None => return Err(Reason::uncounted(self.module, self.func, self.memory, nest.inst)),
+        };
+        match (self.parallel, nest.work.as_ref().and_then(Work::too_little)) {
+            (Parallel::Never, _) => Err(Reason::SerialBuild),
+            (Parallel::Auto, Some(cycles)) => Err(Reason::TooLittleWork { cycles }),
+            (Parallel::Auto, None) if self.is_short(nest.inst) && self.shares_inside(nest) => Err(Reason::FewIterations),
+            _ => Ok(independent),
+        }
+    }
+
+    fn is_short(&self, for_loop: InstId) -> bool {
+        let [start, end] = [0, 1].map(|position| self.func.const_int(self.func[for_loop].args[position]));
+        start.zip(end).is_some_and(|(start, end)| end.saturating_sub(start) < FEW_ITERATIONS)
+    }
+
+    fn shares_inside(&self, nest: &Nest) -> bool {
+        nest.inner.iter().any(|inner| inner.work.as_ref().is_some_and(|work| work.too_little().is_none()))
+    }
+
+    fn decide(&self, nest: &Nest, within: Option<Span>, vectors: bool, decisions: &mut Vec<Decision>) {
+        let (func, inst) = (self.func, &self.func[nest.inst]);
+        let form = match (self.shared(nest), within) {
+            (Ok(_) | Err(Reason::TooLittleWork { .. } | Reason::FewIterations), Some(outer)) => {
+                Form::Serial(Reason::Inside(outer))
+            }
+            (Err(reason), _) => Form::Serial(reason),
+            (Ok(independent), None) => Form::Parallel {
+                checks: independent.checks.iter().map(|check| Check::of(func, check.kind)).collect(),
+                reductions: describe_carried(func, nest.inst, &independent.carried),
+            },
+        };
+        let within = within.or(matches!(form, Form::Parallel { .. }).then_some(inst.span));
+        let lanes = nest.lanes.filter(|_| vectors);
+        if let Some((source, tag)) = inst.op.loop_tag().and_then(|tag| Some((tag.source?, tag))) {
+            decisions.push(Decision { source, inlined_at: tag.inlined_at.clone(), form, lanes });
+        }
+        nest.inner.iter().for_each(|inner| self.decide(inner, within, vectors && lanes.is_none(), decisions));
+    }
+
+    fn steps(&self, nests: &[Nest], allowed: &Allowed) -> Vec<Step> {
+        nests.iter().flat_map(|nest| self.steps_for(nest, allowed.threads > 0, allowed)).collect()
+    }
+
+    fn steps_for(&self, nest: &Nest, may_share: bool, allowed: &Allowed) -> Vec<Step> {
+        let Some(Ok(independent)) = &nest.legality else { return self.steps(&nest.inner, allowed) };
+        let shares = may_share && self.shared(nest).is_ok();
+        let lanes = nest.lanes.filter(|_| allowed.vectors);
+        if !shares && lanes.is_none() {
+            return self.steps(&nest.inner, allowed);
+        }
+        let conditions = independent.checks.iter().map(|check| check.condition.clone());
+        let guard = Condition::all(conditions.clone().filter(|condition| !allowed.assumed.contains(condition)));
+        let assumed = allowed.assumed.iter().cloned().chain(conditions).collect();
+        let inside = Allowed { threads: 0, vectors: allowed.vectors && lanes.is_none(), assumed };
+        let otherwise = if shares {
+            let has_levels = !guard.is_true() || nest.inner.iter().any(|inner| !inner.inner.is_empty());
+            let threads = if has_levels { allowed.threads - 1 } else { 0 };
+            self.steps_for(nest, false, &Allowed { threads, vectors: allowed.vectors, assumed: allowed.assumed.clone() })
+        } else {
+            Vec::new()
+        };
+        let sharing = nest.work.clone().filter(|_| shares).map(|work| match self.parallel {
+            Parallel::Always => Sharing::Always,
+            _ => Sharing::IfLarge(work),
+        });
+        let (widenings, inside) = (independent.widenings.clone(), self.steps(&nest.inner, &inside));
+        vec![Step { for_loop: nest.inst, guard, widenings, sharing, lanes, inside, otherwise }]
+    }
+}

@@ -1,0 +1,79 @@
+//! The plan: for each loop, the form that it takes or the reason that it stays serial.
+//!
+//! `choose` makes it, [`crate::parallel::apply`] carries out its [`Step`]s, and `verdict` sums up its
+//! [`Decision`]s for each loop of the source.
+
+mod choose;
+mod reason;
+mod verdict;
+
+use std::collections::BTreeMap;
+
+use asterix_analysis::loops::{Condition, Widening};
+use asterix_analysis::memory::Memory;
+use asterix_ir::{InstId, LoopId, Module, Span, SymbolId};
+use asterix_oracle::{Prices, Work};
+use rayon::prelude::*;
+
+use crate::Parallel;
+use reason::{Check, Reason};
+pub use verdict::{LoopReport, Verdict};
+
+#[derive(Debug, Default)]
+pub struct Plan {
+    /// Refers to instructions, and so holds only until it is applied.
+    pub(crate) steps: BTreeMap<SymbolId, Vec<Step>>,
+    decisions: Vec<Decision>,
+}
+
+/// What to do with one `For`: `if guard { the loop in its new form } else { a copy as it was }`.
+#[derive(Clone, Debug)]
+pub(crate) struct Step {
+    pub for_loop: InstId,
+    pub guard: Condition,
+    /// Hold wherever the guard does.
+    pub widenings: Vec<Widening>,
+    pub sharing: Option<Sharing>,
+    pub lanes: Option<u8>,
+    /// For the loops within the new form.
+    pub inside: Vec<Step>,
+    /// For the copy, and the loops within it.
+    pub otherwise: Vec<Step>,
+}
+
+/// When a loop that is legal to share between threads is offered to them.
+#[derive(Clone, Debug)]
+pub(crate) enum Sharing {
+    Always,
+    IfLarge(Work),
+}
+
+/// What became of one copy of a source loop.
+#[derive(Clone, Debug)]
+struct Decision {
+    source: LoopId,
+    inlined_at: Vec<Span>,
+    form: Form,
+    lanes: Option<u8>,
+}
+
+#[derive(Clone, Debug)]
+enum Form {
+    Parallel { checks: Vec<Check>, reductions: Vec<String> },
+    Serial(Reason),
+}
+
+pub(crate) fn plan(module: &Module, memory: &Memory, parallel: Parallel) -> Plan {
+    let prices = Prices::of(module);
+    let chosen: Vec<_> = module
+        .functions
+        .par_iter()
+        .map(|(&id, func)| (id, choose::choose(module, func, &memory.view(id), &prices, parallel)))
+        .collect();
+    let mut plan = Plan::default();
+    for (id, (steps, decisions)) in chosen {
+        plan.steps.insert(id, steps);
+        plan.decisions.extend(decisions);
+    }
+    plan
+}

@@ -1,0 +1,122 @@
+//! One verdict for each loop of the source, from the decisions on its copies.
+
+use std::collections::BTreeMap;
+
+use asterix_ir::{Module, SourceLoop, Span};
+
+use super::reason::{Place, Reason};
+use super::{Decision, Form, Plan};
+
+/// From the worst to the best.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    Serial,
+    /// Parallel if a check at run time passes.
+    Guarded,
+    Parallel,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        match self {
+            Verdict::Serial => "serial",
+            Verdict::Guarded => "guarded",
+            Verdict::Parallel => "parallel",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LoopReport {
+    pub span: Span,
+    pub function: String,
+    /// The best among the copies that inlining made; the reason mentions those that fare worse.
+    pub verdict: Verdict,
+    pub reason: String,
+    /// How many iterations run at once in vectors.
+    pub lanes: Option<u8>,
+}
+
+/// The summary names this many loops at most.
+const NAMED_LOOPS: usize = 6;
+
+impl Plan {
+    /// Every loop of the source, by file and line.
+    pub fn loops(&self, module: &Module) -> Vec<LoopReport> {
+        let mut decided: BTreeMap<_, Vec<&Decision>> = BTreeMap::new();
+        for decision in &self.decisions {
+            decided.entry(decision.source).or_default().push(decision);
+        }
+        let mut reports: Vec<LoopReport> =
+            module.loops.iter().map(|(id, source)| report(module, source, decided.get(&id).map_or(&[], Vec::as_slice))).collect();
+        reports.sort_by_key(|report| report.span);
+        reports
+    }
+
+    /// What went parallel, in a line or two.
+    pub fn summary(&self, module: &Module) -> String {
+        let loops = self.loops(module);
+        let parallel: Vec<_> = loops.iter().filter(|report| report.verdict != Verdict::Serial).collect();
+        let vectorized = loops.iter().filter(|report| report.lanes.is_some()).count();
+        let mut names: Vec<String> =
+            parallel.iter().take(NAMED_LOOPS).map(|report| format!("{}:{}", report.function, report.span.line)).collect();
+        if parallel.len() > NAMED_LOOPS {
+            names.push(format!("{} more", parallel.len() - NAMED_LOOPS));
+        }
+        let names = if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) };
+        let plural = if loops.len() == 1 { "" } else { "s" };
+        format!("{} loop{plural}: {} parallel{names}, {vectorized} vectorized", loops.len(), parallel.len())
+    }
+}
+
+fn report(module: &Module, source: &SourceLoop, copies: &[&Decision]) -> LoopReport {
+    let place = Place { module, home: source.span };
+    let mut report = LoopReport {
+        span: source.span,
+        function: source.function.to_string(),
+        verdict: Verdict::Serial,
+        reason: if source.irregular { Reason::Irregular } else { Reason::OptimizedAway }.words(&place),
+        lanes: copies.iter().filter_map(|copy| copy.lanes).max(),
+    };
+    if let Some(best) = copies.iter().rev().max_by_key(|copy| copy.form.verdict()) {
+        (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));
+    }
+    let is_held_back = |copy: &&&Decision| matches!(&copy.form, Form::Serial(reason) if !matches!(reason, Reason::Inside(_)));
+    if let Some(worse) = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial) {
+        let call = worse.inlined_at.last().map_or("elsewhere".to_owned(), |&call| format!("from {}", place.words(call)));
+        report.reason += &format!("; serial when called {call}: {}", worse.form.words(&place));
+    }
+    report
+}
+
+impl Form {
+    fn verdict(&self) -> Verdict {
+        match self {
+            Form::Serial(_) => Verdict::Serial,
+            Form::Parallel { checks, .. } if checks.is_empty() => Verdict::Parallel,
+            Form::Parallel { .. } => Verdict::Guarded,
+        }
+    }
+
+    fn words(&self, place: &Place) -> String {
+        let (checks, reductions) = match self {
+            Form::Serial(reason) => return reason.words(place),
+            Form::Parallel { checks, reductions } => (checks, reductions),
+        };
+        let mut words = "iterations are independent".to_owned();
+        if !reductions.is_empty() {
+            words += &format!(" but for {}", reductions.join(" and "));
+        }
+        let mut conditions: Vec<String> = Vec::new();
+        for condition in checks.iter().map(|check| check.words(place)) {
+            if !conditions.contains(&condition) {
+                conditions.push(condition);
+            }
+        }
+        if !conditions.is_empty() {
+            words += &format!(", if a run-time check finds that {}", conditions.join(" and that "));
+        }
+        words
+    }
+}
