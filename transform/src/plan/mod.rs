@@ -5,6 +5,8 @@
 
 mod choose;
 mod reason;
+#[cfg(test)]
+mod tests;
 mod verdict;
 
 use std::collections::BTreeMap;
