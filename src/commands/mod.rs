@@ -2,6 +2,7 @@
 
 mod build;
 mod estimate;
+mod explain;
 mod ir;
 mod run;
 
@@ -16,6 +17,8 @@ pub enum Command {
     Run(run::Run),
     /// Say how much parallelism a program holds, and where
     Estimate(estimate::EstimateCommand),
+    /// Give the verdict on each loop, and the reason
+    Explain(explain::Explain),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
 }
@@ -26,6 +29,7 @@ impl Command {
             Command::Build(command) => command.run(),
             Command::Run(command) => command.run(),
             Command::Estimate(command) => command.run(),
+            Command::Explain(command) => command.run(),
             Command::Ir(command) => command.run(),
         }
     }
