@@ -55,7 +55,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("rehoist", Pass::FreshMemory(move_loads)),
     ("unroll", Pass::Function(tune::unroll)),
     // Last, since it hides the subscripts that every other pass reads.
-    ("strength", Pass::Function(tune::reduce_strength)),
+    ("strength", Pass::Memory(reduce_strength)),
     ("outline", Pass::Module(parallel::outline)),
 ];
 
@@ -121,6 +121,12 @@ fn promote_stores(func: &mut Function, facts: &MemoryView) {
 
 fn move_loads(func: &mut Function, facts: &MemoryView) {
     memory::forward(func, facts);
+    clean(func);
+    memory::hoist(func, facts);
+}
+
+fn reduce_strength(func: &mut Function, facts: &MemoryView) {
+    tune::reduce_strength(func);
     clean(func);
     memory::hoist(func, facts);
 }
