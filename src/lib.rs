@@ -7,7 +7,6 @@ mod commands;
 mod driver;
 mod inputs;
 mod output;
-mod pending;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

@@ -15,9 +15,28 @@ pub enum LinkError {
 
 /// Variables and functions through which the C library reaches a program that defines them.
 const KNOWN_TO_LIBC: [&str; 22] = [
-    "main", "malloc", "calloc", "realloc", "free", "memalign", "posix_memalign", "aligned_alloc", "environ",
-    "optarg", "optind", "opterr", "optopt", "timezone", "daylight", "tzname", "signgam", "argp_program_version",
-    "argp_program_bug_address", "argp_program_version_hook", "error_print_progname", "obstack_alloc_failed_handler",
+    "main",
+    "malloc",
+    "calloc",
+    "realloc",
+    "free",
+    "memalign",
+    "posix_memalign",
+    "aligned_alloc",
+    "environ",
+    "optarg",
+    "optind",
+    "opterr",
+    "optopt",
+    "timezone",
+    "daylight",
+    "tzname",
+    "signgam",
+    "argp_program_version",
+    "argp_program_bug_address",
+    "argp_program_version_hook",
+    "error_print_progname",
+    "obstack_alloc_failed_handler",
 ];
 
 pub fn link(modules: Vec<Module>) -> Result<Module, LinkError> {
@@ -40,7 +59,8 @@ impl Module {
             let symbol = &self.symbols[id];
             let reachable = symbol.used || symbol.section.is_some() || KNOWN_TO_LIBC.contains(&&*symbol.name);
             let has_second_name = symbol.alias_of.is_some() || aliased.contains(&id);
-            if self.is_defined(id) && symbol.linkage != Linkage::InlineOnly && !reachable && !has_second_name {
+            if self.is_defined(id) && symbol.linkage != Linkage::InlineOnly && !reachable && !has_second_name
+            {
                 self.symbols[id].linkage = Linkage::Internal;
             }
         }
@@ -79,12 +99,17 @@ fn claim(module: &Module, id: SymbolId) -> Claim {
 impl Linker {
     fn add(&mut self, number: usize, mut module: Module) -> Result<(), LinkError> {
         let files: Vec<FileId> = module.files.values().map(|path| self.file(path)).collect();
-        let place = |span: Span| Span { file: files.get(span.file.index()).copied().unwrap_or(span.file), ..span };
+        let place =
+            |span: Span| Span { file: files.get(span.file.index()).copied().unwrap_or(span.file), ..span };
         let first_loop = self.program.loops.len();
         for source in module.loops.values() {
             self.program.loops.push(crate::SourceLoop { span: place(source.span), ..source.clone() });
         }
-        let resolved = module.symbols.keys().map(|id| self.resolve(number, &module, id)).collect::<Result<Vec<_>, _>>()?;
+        let resolved = module
+            .symbols
+            .keys()
+            .map(|id| self.resolve(number, &module, id))
+            .collect::<Result<Vec<_>, _>>()?;
         let symbol = |id: SymbolId| resolved[id.index()].0;
         for old in module.symbols.keys().filter(|id| resolved[id.index()].1) {
             let new = symbol(old);
@@ -96,12 +121,18 @@ impl Linker {
                 self.program.functions.insert(new, func);
             }
             if let Some(mut data) = module.data.remove(&old) {
-                data.relocations.iter_mut().for_each(|relocation| relocation.symbol = symbol(relocation.symbol));
+                data.relocations
+                    .iter_mut()
+                    .for_each(|relocation| relocation.symbol = symbol(relocation.symbol));
                 self.program.data.insert(new, data);
             }
         }
-        self.program.constructors.extend(module.constructors.iter().map(|&(priority, id)| (priority, symbol(id))));
-        self.program.destructors.extend(module.destructors.iter().map(|&(priority, id)| (priority, symbol(id))));
+        self.program
+            .constructors
+            .extend(module.constructors.iter().map(|&(priority, id)| (priority, symbol(id))));
+        self.program
+            .destructors
+            .extend(module.destructors.iter().map(|&(priority, id)| (priority, symbol(id))));
         Ok(())
     }
 
@@ -110,7 +141,12 @@ impl Linker {
     }
 
     /// The program's symbol for one of a module's, and whether the module's definition is the one to keep.
-    fn resolve(&mut self, number: usize, module: &Module, id: SymbolId) -> Result<(SymbolId, bool), LinkError> {
+    fn resolve(
+        &mut self,
+        number: usize,
+        module: &Module,
+        id: SymbolId,
+    ) -> Result<(SymbolId, bool), LinkError> {
         let mut new = module.symbols[id].clone();
         match self.names.get(&new.name).copied() {
             Some(_) if new.linkage == Linkage::Internal => new.name = self.unused_name(&new.name, number),
@@ -140,9 +176,11 @@ impl Linker {
         let size = |module: &Module, id| module.data.get(&id).map(|data| data.size);
         let wins = match (claim(&self.program, old), claim(module, id)) {
             (Claim::Definition, Claim::Definition) => {
-                let locate = |module: &Module, id| module.functions.get(&id).map(|func| module.locate(func.span));
+                let locate =
+                    |module: &Module, id| module.functions.get(&id).map(|func| module.locate(func.span));
                 let places = locate(&self.program, old).zip(locate(module, id));
-                let places = places.map_or(String::new(), |(first, second)| format!(", at {first} and {second}"));
+                let places =
+                    places.map_or(String::new(), |(first, second)| format!(", at {first} and {second}"));
                 return Err(LinkError::DefinedTwice { name: held.name, places });
             }
             (Claim::Common, Claim::Common) => size(module, id) > size(&self.program, old),

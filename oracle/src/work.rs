@@ -47,7 +47,8 @@ impl Prices {
     pub fn of(module: &Module) -> Prices {
         let mut prices = Prices(FxHashMap::default());
         // Depth first, without recursion: a call chain can be as long as the program.
-        let mut pending: Vec<(SymbolId, bool)> = module.functions.keys().rev().map(|&id| (id, false)).collect();
+        let mut pending: Vec<(SymbolId, bool)> =
+            module.functions.keys().rev().map(|&id| (id, false)).collect();
         while let Some((id, callees_priced)) = pending.pop() {
             let Some(func) = module.functions.get(&id) else { continue };
             if callees_priced {
@@ -56,7 +57,9 @@ impl Prices {
             } else if let std::collections::hash_map::Entry::Vacant(entry) = prices.0.entry(id) {
                 entry.insert(Price { cycles: RECURSIVE_CALL, guessed: true });
                 pending.push((id, true));
-                func.walk(func.body, &mut |inst| pending.extend(func.callee(inst).map(|callee| (callee, false))));
+                func.walk(func.body, &mut |inst| {
+                    pending.extend(func.callee(inst).map(|callee| (callee, false)))
+                });
             }
         }
         prices
@@ -90,11 +93,13 @@ impl Prices {
     fn nest(&self, scope: &Scope, for_loop: InstId, scale: f64, guessed: &mut bool) -> Poly {
         let (start, end) = scope.range(for_loop);
         let trips = &end - &start;
-        let most = Domain::at(scope, for_loop, &[&trips]).extent(scope, &trips, &trips).map(|extent| extent.high);
-        let trips = most.filter(|most| most.as_constant().is_none_or(|most| most < 1 << 40)).unwrap_or_else(|| {
-            *guessed = true;
-            Poly::from(GUESSED_TRIPS as i128)
-        });
+        let most =
+            Domain::at(scope, for_loop, &[&trips]).extent(scope, &trips, &trips).map(|extent| extent.high);
+        let trips =
+            most.filter(|most| most.as_constant().is_none_or(|most| most < 1 << 40)).unwrap_or_else(|| {
+                *guessed = true;
+                Poly::from(GUESSED_TRIPS as i128)
+            });
         &trips * &self.body(scope, scope.func[for_loop].regions[0], scale, guessed)
     }
 
@@ -164,7 +169,9 @@ fn own_cycles(func: &Function, inst: InstId) -> f64 {
         Op::Unary(UnOp::Sqrt) => 7.0,
         Op::Index { .. } | Op::Offset { .. } | Op::Local { .. } => 0.1,
         Op::Store(_) | Op::If | Op::Switch(_) => 1.0,
-        Op::Copy | Op::Fill => func.const_int(args[2]).map_or(GUESSED_TRIPS, |bytes| 1.0 + bytes as f64 / 16.0),
+        Op::Copy | Op::Fill => {
+            func.const_int(args[2]).map_or(GUESSED_TRIPS, |bytes| 1.0 + bytes as f64 / 16.0)
+        }
         Op::Call(_) | Op::DynamicLocal { .. } => LIBRARY_CALL,
         _ => 0.5,
     }

@@ -65,7 +65,7 @@ pub fn read(inputs: &Inputs, fallback: Fallback) -> Result<Program> {
             }
         }
     }
-    let mut module = crate::pending::link(modules)?;
+    let mut module = asterix_ir::link(modules)?;
     if binaries.is_empty() && !inputs.has_user_libraries() {
         close(&mut module);
     }
@@ -115,6 +115,6 @@ fn close(module: &mut Module) {
     };
     let replaces_allocator = REPLACEABLE.into_iter().any(|name| exported(module, name).is_some());
     if exported(module, "main").is_some() && !replaces_allocator {
-        crate::pending::internalize(module);
+        module.internalize();
     }
 }

@@ -21,11 +21,16 @@ enum Overflow<'a> {
 impl Materializer {
     /// For code ahead of this loop. The default is for code where every value is in scope.
     pub fn before(func: &Function, looping: InstId) -> Self {
-        Materializer { inside: func.values_defined_in(func[looping].regions[0]), copies: FxHashMap::default() }
+        Materializer {
+            inside: func.values_defined_in(func[looping].regions[0]),
+            copies: FxHashMap::default(),
+        }
     }
 
     pub fn value(&mut self, b: &mut Builder, value: Value) -> Value {
-        let (true, Def::Result(inst)) = (self.inside.contains(&value), b.func.def(value)) else { return value };
+        let (true, Def::Result(inst)) = (self.inside.contains(&value), b.func.def(value)) else {
+            return value;
+        };
         if let Some(&copy) = self.copies.get(&value) {
             return copy;
         }
@@ -68,7 +73,8 @@ impl Materializer {
             let scale = Sized { value: b.i64(magnitude as i64), bits: 128 - (magnitude - 1).leading_zeros() };
             let factors = factors.into_iter().chain((magnitude != 1 || monomial.is_empty()).then_some(scale));
             if let Some(term) = factors.reduce(|x, y| apply(b, BinOp::Mul, x, y, overflow)) {
-                total = apply(b, if coefficient < 0 { BinOp::Sub } else { BinOp::Add }, total, term, overflow);
+                total =
+                    apply(b, if coefficient < 0 { BinOp::Sub } else { BinOp::Add }, total, term, overflow);
             }
         }
         total.value
@@ -76,7 +82,8 @@ impl Materializer {
 
     fn atom(&mut self, b: &mut Builder, value: Value) -> Sized {
         let range = asterix_analysis::loops::interval(b.func, value, &[]);
-        let bits = 128 - range.low.unsigned_abs().max(range.high.unsigned_abs()).saturating_sub(1).leading_zeros();
+        let bits =
+            128 - range.low.unsigned_abs().max(range.high.unsigned_abs()).saturating_sub(1).leading_zeros();
         let value = self.value(b, value);
         if b.func.ty(value) == Type::PTR {
             Sized { value: b.cast(Cast::Bits, value, Type::I64), bits: ADDRESS_BITS }

@@ -73,7 +73,9 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
         match pass {
             Pass::Module(run) => run(module),
             Pass::Function(run) => each_function(module, |_, func| run(func)),
-            Pass::Memory(run) | Pass::FreshMemory(run) => each_function(module, |id, func| run(func, &facts.view(id))),
+            Pass::Memory(run) | Pass::FreshMemory(run) => {
+                each_function(module, |id, func| run(func, &facts.view(id)))
+            }
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);
                 let steps = std::mem::take(&mut chosen.steps);

@@ -39,7 +39,8 @@ pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>
     let func = scope.func;
     let insts = func.insts_in(scope.body());
     let is_local = |inst: InstId| matches!(func[inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
-    let locals: Vec<Value> = insts.iter().filter(|&&inst| is_local(inst)).map(|&inst| func.result(inst)).collect();
+    let locals: Vec<Value> =
+        insts.iter().filter(|&&inst| is_local(inst)).map(|&inst| func.result(inst)).collect();
     let private = memory.confined(func, &locals);
     let mut accesses = Vec::new();
     for inst in insts {
@@ -65,7 +66,12 @@ pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>
                 let end = &start + &size;
                 let domain = Domain::at(scope, inst, &[&end]);
                 let objects = memory.objects(func, address).without(&private);
-                accesses.push(Access { inst, writes, objects, bytes: Some(Bytes { base, start, end, domain }) });
+                accesses.push(Access {
+                    inst,
+                    writes,
+                    objects,
+                    bytes: Some(Bytes { base, start, end, domain }),
+                });
             }
         }
     }
@@ -119,7 +125,9 @@ fn absorb(into: &mut Access, other: &Access) -> Option<()> {
     let (starts, ends) = (gap(&a.start, &b.start)?, gap(&a.end, &b.end)?);
     // A join that hid a dependence's true source line would mislead, so only repeats of a write join.
     let repeats = starts == 0 && ends == 0;
-    if !(repeats || !into.writes && gap(&a.start, &b.end)? >= 0 && gap(&b.start, &a.end)? >= 0) || a.domain != b.domain {
+    if !(repeats || !into.writes && gap(&a.start, &b.end)? >= 0 && gap(&b.start, &a.end)? >= 0)
+        || a.domain != b.domain
+    {
         return None;
     }
     a.start = &a.start + starts.min(0);

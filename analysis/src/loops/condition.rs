@@ -107,7 +107,9 @@ impl Condition {
     }
 
     pub fn map_values(&self, map: &mut impl FnMut(Value) -> Value) -> Condition {
-        self.map(&mut |poly| Condition::not_negative(poly.map_atoms(|atom| Atom { value: map(atom.value), ..atom })))
+        self.map(&mut |poly| {
+            Condition::not_negative(poly.map_atoms(|atom| Atom { value: map(atom.value), ..atom }))
+        })
     }
 
     fn map(&self, leaf: &mut dyn FnMut(&Poly) -> Condition) -> Condition {

@@ -94,7 +94,9 @@ impl Domain {
                 && let Op::Binary(op @ (BinOp::SMin | BinOp::SMax), _) = inst.op
             {
                 let sides = [0, 1].map(|side| scope.read(inst.args[side], Reading::Exact));
-                self.facts.extend(sides.iter().map(|side| if op == BinOp::SMin { side - &own } else { &own - side }));
+                self.facts.extend(
+                    sides.iter().map(|side| if op == BinOp::SMin { side - &own } else { &own - side }),
+                );
                 // The end of a tile is best bounded by its start.
                 let nearest = sides.into_iter().max_by_key(|side| !scope.is_invariant(side));
                 let end = &mut ends[usize::from(op == BinOp::SMin)];
@@ -111,7 +113,13 @@ impl Domain {
     }
 
     /// From the least of `first` to the most of `last`, over the varying values that `over` picks.
-    pub fn extent_over(&self, scope: &Scope, first: &Poly, last: &Poly, over: &dyn Fn(Value) -> bool) -> Option<Extent> {
+    pub fn extent_over(
+        &self,
+        scope: &Scope,
+        first: &Poly,
+        last: &Poly,
+        over: &dyn Fn(Value) -> bool,
+    ) -> Option<Extent> {
         let mut signs = Vec::new();
         let low = self.push_to(scope, first.clone(), false, over, &mut signs)?;
         let high = self.push_to(scope, last.clone(), true, over, &mut signs)?;
@@ -126,9 +134,12 @@ impl Domain {
         over: &dyn Fn(Value) -> bool,
         signs: &mut Vec<Condition>,
     ) -> Option<Poly> {
-        let picked = |poly: &Poly| poly.filter(|monomial| monomial.iter().any(|atom| scope.varies(atom.value) && over(atom.value)));
+        let picked = |poly: &Poly| {
+            poly.filter(|monomial| monomial.iter().any(|atom| scope.varies(atom.value) && over(atom.value)))
+        };
         while let Some(value) = scope.innermost(&picked(&poly)) {
-            let (stride, rest) = poly.linear_in(value).filter(|(stride, _)| over(value) && scope.is_invariant(stride))?;
+            let (stride, rest) =
+                poly.linear_in(value).filter(|(stride, _)| over(value) && scope.is_invariant(stride))?;
             let rising = stride.leading()?.1 > 0;
             signs.push(Condition::not_negative(if rising { stride.clone() } else { -&stride }));
             let end = self.bounds.get(&value)?[usize::from(rising == upward)].as_ref()?;

@@ -129,13 +129,20 @@ fn no_wrap(scope: &Scope, Widening { extension, poly }: &Widening) -> Option<Che
     let extent = domain.extent(scope, poly, poly)?;
     let signed = scope.func[*extension].op == Op::Cast(Cast::SignExtend);
     let room = if signed { Interval::of_type(Type::I32) } else { Interval { low: 0, high: u32::MAX.into() } };
-    let ends = [Condition::at_most(&room.low.into(), &extent.low), Condition::at_most(&extent.high, &room.high.into())];
+    let ends = [
+        Condition::at_most(&room.low.into(), &extent.low),
+        Condition::at_most(&extent.high, &room.high.into()),
+    ];
     let condition = Condition::all(ends.into_iter().chain([extent.provided])).given(&domain.facts, &[]);
     (!condition.is_false()).then_some(Check { kind: CheckKind::Wrapping(*extension), condition })
 }
 
 /// The checks under which no write meets an access of another iteration.
-pub(super) fn separate(scope: &Scope, memory: &MemoryView, accesses: Vec<Access>) -> Result<Vec<Check>, Obstacle> {
+pub(super) fn separate(
+    scope: &Scope,
+    memory: &MemoryView,
+    accesses: Vec<Access>,
+) -> Result<Vec<Check>, Obstacle> {
     if accesses.len() > MAX_ACCESSES {
         return Err(Obstacle::TooLarge);
     }
@@ -148,12 +155,19 @@ pub(super) fn separate(scope: &Scope, memory: &MemoryView, accesses: Vec<Access>
     for (position, write) in accesses.iter().enumerate().filter(|(_, access)| access.writes) {
         let others = accesses.iter().enumerate().filter(|&(at, other)| !other.writes || at >= position);
         for (_, other) in others.filter(|(_, other)| other.objects.intersects(&write.objects)) {
-            let (Some(a), Some(b)) = (&write.bytes, &other.bytes) else { return Err(conflict(write, other, Cause::Call)) };
+            let (Some(a), Some(b)) = (&write.bytes, &other.bytes) else {
+                return Err(conflict(write, other, Cause::Call));
+            };
             if different_fields(scope, a, b) {
                 continue;
             }
             if a.base != b.base {
-                buffers.entry((a.base.min(b.base), a.base.max(b.base))).or_default().push(Meeting { write, other, a, b });
+                buffers.entry((a.base.min(b.base), a.base.max(b.base))).or_default().push(Meeting {
+                    write,
+                    other,
+                    a,
+                    b,
+                });
                 continue;
             }
             tests += 1;
@@ -237,7 +251,9 @@ fn between_buffers(
         options.extend(apart_by_extent(scope, &side(p), &side(q)));
     }
     if meetings.len() <= MAX_IN_PLACE_PAIRS {
-        options.push(Condition::all(meetings.iter().map(|meeting| apart_by_subscripts(scope, meeting.a, meeting.b))));
+        options.push(Condition::all(
+            meetings.iter().map(|meeting| apart_by_subscripts(scope, meeting.a, meeting.b)),
+        ));
     }
     let (condition, Meeting { write, other, .. }) = (Condition::any(options), &meetings[0]);
     if condition.is_false() {

@@ -70,7 +70,9 @@ fn bound(func: &Function, value: Value, known: &[Known], depth: u32) -> Interval
         let gap = i128::from(matches!(cmp, Cmp::SLt | Cmp::ULt));
         match (cmp, func.const_int(left).map(i128::from), func.const_int(right).map(i128::from)) {
             (Cmp::SLt | Cmp::SLe, Some(low), _) if right == value => result.low = result.low.max(low + gap),
-            (Cmp::SLt | Cmp::SLe, _, Some(high)) if left == value => result.high = result.high.min(high - gap),
+            (Cmp::SLt | Cmp::SLe, _, Some(high)) if left == value => {
+                result.high = result.high.min(high - gap)
+            }
             (Cmp::ULt | Cmp::ULe, _, Some(high @ 0..)) if left == value => {
                 result = Interval { low: result.low.max(0), high: result.high.min(high - gap) };
             }
@@ -88,10 +90,14 @@ fn computed(func: &Function, value: Value, known: &[Known], depth: u32) -> Optio
     }
     let arg = |position: usize| bound(func, inst.args[position], known, depth - 1);
     match inst.op {
-        Op::Cast(Cast::SignExtend) if func.ty(inst.args[0]) == Type::BOOL => Some(Interval { low: -1, high: 1 }),
+        Op::Cast(Cast::SignExtend) if func.ty(inst.args[0]) == Type::BOOL => {
+            Some(Interval { low: -1, high: 1 })
+        }
         Op::Cast(Cast::SignExtend | Cast::Truncate | Cast::Narrow) => Some(arg(0)),
         Op::Cast(Cast::ZeroExtend) => Some(arg(0).unsigned(func.ty(inst.args[0]))),
-        Op::Unary(UnOp::LeadingZeros | UnOp::TrailingZeros | UnOp::CountOnes) => Some(Interval { low: 0, high: 64 }),
+        Op::Unary(UnOp::LeadingZeros | UnOp::TrailingZeros | UnOp::CountOnes) => {
+            Some(Interval { low: 0, high: 64 })
+        }
         Op::Binary(op, wrap) => {
             let found = binary(op, func.ty(value), arg(0), arg(1))?;
             let whole = Interval::of_type(func.ty(value));
@@ -130,10 +136,14 @@ fn binary(op: BinOp, ty: Type, a: Interval, b: Interval) -> Option<Interval> {
         BinOp::SMax => corners(i128::max),
         BinOp::SDiv if b.low > 0 => corners(|x, y| x / y),
         BinOp::UDiv if ub.low > 0 => Interval { low: 0, high: ua.high / ub.low },
-        BinOp::SRem if b.low > 0 => Interval { low: if a.low < 0 { 1 - b.high } else { 0 }, high: b.high - 1 },
+        BinOp::SRem if b.low > 0 => {
+            Interval { low: if a.low < 0 { 1 - b.high } else { 0 }, high: b.high - 1 }
+        }
         BinOp::URem => Interval { low: 0, high: ua.high.min((ub.high - 1).max(0)) },
         BinOp::And | BinOp::UMin => Interval { low: 0, high: ua.high.min(ub.high) },
-        BinOp::Or | BinOp::Xor => Interval { low: 0, high: (1 << (128 - (ua.high | ub.high).leading_zeros())) - 1 },
+        BinOp::Or | BinOp::Xor => {
+            Interval { low: 0, high: (1 << (128 - (ua.high | ub.high).leading_zeros())) - 1 }
+        }
         BinOp::Shl => shift.map(|by| Interval { low: a.low << by, high: a.high << by })?,
         BinOp::SShr => shift.map(|by| Interval { low: a.low >> by, high: a.high >> by })?,
         BinOp::UShr => shift.map(|by| Interval { low: ua.low >> by, high: ua.high >> by })?,

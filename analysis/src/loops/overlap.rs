@@ -16,11 +16,13 @@ const MAX_STRIDES: usize = 4;
 
 /// Whether the two keep to different fields of equally spaced elements, wherever they are.
 pub(super) fn different_fields(scope: &Scope, a: &Bytes, b: &Bytes) -> bool {
-    let (Some(a_size), Some(b_size)) = ((&a.end - &a.start).as_constant(), (&b.end - &b.start).as_constant()) else {
+    let (Some(a_size), Some(b_size)) = ((&a.end - &a.start).as_constant(), (&b.end - &b.start).as_constant())
+    else {
         return false;
     };
     let distance = &twin(scope, &b.start) - &a.start;
-    let period = distance.symbolic_part().terms().fold(0, |period, (_, coefficient)| gcd(coefficient, period));
+    let period =
+        distance.symbolic_part().terms().fold(0, |period, (_, coefficient)| gcd(coefficient, period));
     let shift = distance.constant_term();
     if period == 0 {
         return shift >= a_size || -shift >= b_size;
@@ -45,7 +47,9 @@ pub(super) fn apart_by_extent(scope: &Scope, first: &[&Bytes], second: &[&Bytes]
     let extents = |list: &[&Bytes]| list.iter().map(|bytes| bytes.extent(scope)).collect::<Option<Vec<_>>>();
     let (first, second) = (extents(first)?, extents(second)?);
     let before = |low: &[super::Extent], high: &[super::Extent]| {
-        Condition::all(low.iter().flat_map(|low| high.iter().map(|high| Condition::at_most(&low.high, &high.low))))
+        Condition::all(
+            low.iter().flat_map(|low| high.iter().map(|high| Condition::at_most(&low.high, &high.low))),
+        )
     };
     let signs = first.iter().chain(&second).map(|extent| extent.provided.clone());
     Some(Condition::all(signs.chain([Condition::any([before(&first, &second), before(&second, &first)])])))
@@ -86,7 +90,9 @@ impl Pair<'_> {
             return Condition::TRUE;
         }
         let mut options = Vec::new();
-        for stride in self.strides(rest).into_iter().take(if depth < MAX_DIMENSIONS { MAX_STRIDES } else { 0 }) {
+        for stride in
+            self.strides(rest).into_iter().take(if depth < MAX_DIMENSIONS { MAX_STRIDES } else { 0 })
+        {
             let Some((fits, inner, same_row)) = self.split(rest, &stride) else { continue };
             let equal = [equal, &[-&same_row, same_row]].concat();
             let option = Condition::all([fits, self.apart(&inner, &equal, depth + 1)]);
@@ -103,7 +109,9 @@ impl Pair<'_> {
         let meet = [&(&twin(scope, &b[1]) - &a[0]) + -1, &(&a[1] - &twin(scope, &b[0])) + -1];
         let index = Poly::from(scope.func[scope.body()].params[0]);
         let later = &twin(scope, &index) - &index;
-        [&later + -1, &-&later + -1].into_iter().all(|order| contradictory(&[&self.facts, equal, &meet, &[order]].concat()))
+        [&later + -1, &-&later + -1]
+            .into_iter()
+            .all(|order| contradictory(&[&self.facts, equal, &meet, &[order]].concat()))
     }
 
     /// The strides of the varying values, made positive, the largest first.
@@ -111,13 +119,17 @@ impl Pair<'_> {
         let mut strides = Vec::new();
         for start in [&a[0], &b[0]] {
             for value in start.values().filter(|&value| self.scope.varies(value)) {
-                if let Some((stride, _)) = start.linear_in(value).filter(|(stride, _)| self.scope.is_invariant(stride)) {
+                if let Some((stride, _)) =
+                    start.linear_in(value).filter(|(stride, _)| self.scope.is_invariant(stride))
+                {
                     let falling = stride.leading().is_some_and(|(_, coefficient)| coefficient < 0);
                     strides.push(if falling { -&stride } else { stride });
                 }
             }
         }
-        strides.sort_by_key(|stride| (std::cmp::Reverse(stride.leading().map(|(m, c)| (m.len(), c))), stride.clone()));
+        strides.sort_by_key(|stride| {
+            (std::cmp::Reverse(stride.leading().map(|(m, c)| (m.len(), c))), stride.clone())
+        });
         strides.dedup();
         strides
     }
@@ -128,12 +140,20 @@ impl Pair<'_> {
         let scope = self.scope;
         let rows = [0, 1].map(|side| quotient(&rest[side][0], stride));
         let inner = [0, 1].map(|side| [0, 1].map(|end| &rest[side][end] - &(&rows[side] * stride)));
-        let [a, b] = [0, 1].map(|side| self.sides[side].domain.extent(scope, &inner[side][0], &inner[side][1]));
+        let [a, b] =
+            [0, 1].map(|side| self.sides[side].domain.extent(scope, &inner[side][0], &inner[side][1]));
         let (a, b) = (a?, b?);
         let within = |size: &Poly| {
-            Condition::all([Condition::at_most(&(&a.high - &b.low), size), Condition::at_most(&(&b.high - &a.low), size)])
+            Condition::all([
+                Condition::at_most(&(&a.high - &b.low), size),
+                Condition::at_most(&(&b.high - &a.low), size),
+            ])
         };
-        let fits = Condition::all([a.provided.clone(), b.provided.clone(), Condition::any([within(stride), within(&-stride)])]);
+        let fits = Condition::all([
+            a.provided.clone(),
+            b.provided.clone(),
+            Condition::any([within(stride), within(&-stride)]),
+        ]);
         let fits = fits.given(&self.facts, &self.typical);
         (!fits.is_false()).then(|| (fits, inner, &rows[0] - &twin(scope, &rows[1])))
     }
@@ -142,7 +162,9 @@ impl Pair<'_> {
 /// Divides, taking a constant displacement to the nearest row.
 fn quotient(address: &Poly, stride: &Poly) -> Poly {
     match stride.as_constant() {
-        Some(size) => &address.symbolic_part().divide(stride).0 + (address.constant_term() + size / 2).div_euclid(size),
+        Some(size) => {
+            &address.symbolic_part().divide(stride).0 + (address.constant_term() + size / 2).div_euclid(size)
+        }
         None => address.divide(stride).0,
     }
 }

@@ -125,7 +125,9 @@ impl Poly {
     }
 
     pub fn map_atoms(&self, mut map: impl FnMut(Atom) -> Atom) -> Poly {
-        Poly::from_terms(self.terms().map(|(monomial, c)| (monomial.iter().map(|&atom| map(atom)).collect(), c)))
+        Poly::from_terms(
+            self.terms().map(|(monomial, c)| (monomial.iter().map(|&atom| map(atom)).collect(), c)),
+        )
     }
 
     /// Puts a polynomial in the place of each value for which `with` has one.
@@ -182,7 +184,9 @@ impl Mul for &Poly {
 
     fn mul(self, other: &Poly) -> Poly {
         Poly::from_terms(self.terms().flat_map(|(left, a)| {
-            other.terms().map(move |(right, b)| (left.iter().chain(right).copied().collect(), a.saturating_mul(b)))
+            other
+                .terms()
+                .map(move |(right, b)| (left.iter().chain(right).copied().collect(), a.saturating_mul(b)))
         }))
     }
 }

@@ -118,7 +118,8 @@ impl<'f> Scope<'f> {
     pub fn counted_by(&self, value: Value) -> Option<InstId> {
         let Def::Param(region) = self.func.def(value) else { return None };
         let holder = *self.holders.get(&region)?;
-        (matches!(self.func[holder].op, Op::For { .. }) && self.func[region].params[0] == value).then_some(holder)
+        (matches!(self.func[holder].op, Op::For { .. }) && self.func[region].params[0] == value)
+            .then_some(holder)
     }
 
     /// The first index of a `For` and the one past its last, provided that it runs at all.
@@ -178,7 +179,9 @@ impl<'f> Scope<'f> {
                 BinOp::Sub => Some(&arg(0) - &arg(1)),
                 BinOp::Mul => Some(&arg(0) * &arg(1)),
                 BinOp::Shl => {
-                    let by = func.const_int(inst.args[1]).filter(|&by| (0..func.ty(value).bits().into()).contains(&by));
+                    let by = func
+                        .const_int(inst.args[1])
+                        .filter(|&by| (0..func.ty(value).bits().into()).contains(&by));
                     Some(&arg(0) * (1 << by?))
                 }
                 BinOp::Xor if func.const_int(inst.args[1]) == Some(-1) => Some(&-&arg(0) + -1),
@@ -186,7 +189,9 @@ impl<'f> Scope<'f> {
             },
             Op::Cast(Cast::Bits | Cast::Narrow) => Some(arg(0)),
             Op::Cast(Cast::Truncate) if modular => Some(arg(0)),
-            Op::Cast(cast @ (Cast::SignExtend | Cast::ZeroExtend)) => self.extension(id, cast, reading, depth),
+            Op::Cast(cast @ (Cast::SignExtend | Cast::ZeroExtend)) => {
+                self.extension(id, cast, reading, depth)
+            }
             _ => None,
         }
     }
@@ -194,10 +199,12 @@ impl<'f> Scope<'f> {
     fn extension(&self, id: InstId, cast: Cast, reading: Reading, depth: u32) -> Option<Poly> {
         let source = self.func[id].args[0];
         let exact = (cast == Cast::SignExtend).then(|| self.read_at(source, Reading::Exact, depth));
-        let is_subscript = self.func.ty(source) == Type::I32 && self.func.ty(self.func.result(id)) == Type::I64;
+        let is_subscript =
+            self.func.ty(source) == Type::I32 && self.func.ty(self.func.result(id)) == Type::I64;
         if self.widens && reading == Reading::Modular && is_subscript && self.varies(source) {
             let poly = self.read_at(source, Reading::Modular, depth);
-            let by_indices = poly.values().all(|value| !self.varies(value) || self.counted_by(value).is_some());
+            let by_indices =
+                poly.values().all(|value| !self.varies(value) || self.counted_by(value).is_some());
             if by_indices && poly.fits(WIDENED_COEFFICIENT_BITS) && exact.as_ref() != Some(&poly) {
                 self.widened.borrow_mut().push(Widening { extension: id, poly: poly.clone() });
                 return Some(poly);

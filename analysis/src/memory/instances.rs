@@ -12,9 +12,15 @@ impl MemoryView<'_> {
     pub fn confined(&self, func: &Function, locals: &[Value]) -> ObjectSet {
         let params = &func[func.body].params;
         let received = |object: Object| {
-            params.iter().filter_map(|&param| self.pointees(func, param)).any(|(known, _)| known.set.lists(object))
+            params
+                .iter()
+                .filter_map(|&param| self.pointees(func, param))
+                .any(|(known, _)| known.set.lists(object))
         };
-        let places = locals.iter().filter_map(|&local| self.pointees(func, local)).flat_map(|(known, _)| known.places.iter());
+        let places = locals
+            .iter()
+            .filter_map(|&local| self.pointees(func, local))
+            .flat_map(|(known, _)| known.places.iter());
         let confined = places.map(|place| place.object).filter(|&object| {
             let info = self.memory.objects[object];
             object != Object::WORLD && !info.escaped && !info.stored && !received(object)
@@ -26,7 +32,8 @@ impl MemoryView<'_> {
     /// differ lead to different objects.
     pub fn points_to_start(&self, func: &Function, pointer: Value) -> bool {
         self.pointees(func, pointer).is_some_and(|(known, shift)| {
-            let at_start = known.places.iter().all(|place| place.object != Object::WORLD && place.at == Stride::ZERO);
+            let at_start =
+                known.places.iter().all(|place| place.object != Object::WORLD && place.at == Stride::ZERO);
             shift == Stride::ZERO && at_start && !known.places.is_empty()
         })
     }

@@ -41,11 +41,18 @@ impl Counter {
         let func = scope.func;
         let test = func.producer(condition)?;
         let Op::Compare(cmp) = test.op else { return None };
-        let (cmp, left, right) =
-            if stays_on { (cmp, test.args[0], test.args[1]) } else { (cmp.negated_swapped()?, test.args[1], test.args[0]) };
+        let (cmp, left, right) = if stays_on {
+            (cmp, test.args[0], test.args[1])
+        } else {
+            (cmp.negated_swapped()?, test.args[1], test.args[0])
+        };
         let on_left = scope.varies(left);
         let (tested, bound) = if on_left { (left, right) } else { (right, left) };
-        if scope.varies(bound) || cmp.is_float() || cmp == Cmp::Eq || !(8..=64).contains(&func.ty(bound).bits()) {
+        if scope.varies(bound)
+            || cmp.is_float()
+            || cmp == Cmp::Eq
+            || !(8..=64).contains(&func.ty(bound).bits())
+        {
             return None;
         }
         let (extend, inner) = match func.producer(tested).map(|inst| (&inst.op, &inst.args)) {
@@ -68,9 +75,18 @@ impl Counter {
             Cmp::SLe | Cmp::ULe if rising == on_left => (Relation::Inclusive, pointer || cmp == Cmp::SLe),
             _ => return None,
         };
-        let counter = Counter { initial: func[scope.root].args[position], offset, extend, step, bound, relation, signed };
+        let counter = Counter {
+            initial: func[scope.root].args[position],
+            offset,
+            extend,
+            step,
+            bound,
+            relation,
+            signed,
+        };
         // The order in which the test sees the counter must be one in which it moves steadily.
-        let steady = extend != Some(Cast::SignExtend) || signed || exact && (rising || relation == Relation::Strict);
+        let steady =
+            extend != Some(Cast::SignExtend) || signed || exact && (rising || relation == Relation::Strict);
         let never_overflows = exact && (extend == Some(Cast::SignExtend) || extend.is_none() && signed);
         let sound = match step {
             Step::Variable(_) => never_overflows && signed && must_end,
@@ -99,7 +115,11 @@ impl Counter {
             return true;
         }
         let reads_signed = self.extend.map_or(self.signed, |cast| cast == Cast::SignExtend);
-        let room = if reads_signed { Interval::of_type(ty) } else { Interval { low: 0, high: (1 << ty.bits()) - 1 } };
+        let room = if reads_signed {
+            Interval::of_type(ty)
+        } else {
+            Interval { low: 0, high: (1 << ty.bits()) - 1 }
+        };
         let bound = interval(func, self.bound, &[]);
         (self.signed || bound.low >= 0 && !reads_signed)
             && if step > 0 { bound.high + overshoot <= room.high } else { bound.low - overshoot >= room.low }
@@ -113,13 +133,23 @@ impl Counter {
         let rising = !matches!(self.step, Step::Constant(..0));
         let wide = b.func.ty(bound) == Type::I64;
         if self.relation == Relation::Unequal {
-            let gap = if rising { b.binary(BinOp::Sub, bound, first) } else { b.binary(BinOp::Sub, first, bound) };
-            return [zero, if wide { b.binary(BinOp::UMin, gap, endless) } else { b.cast(Cast::ZeroExtend, gap, Type::I64) }];
+            let gap =
+                if rising { b.binary(BinOp::Sub, bound, first) } else { b.binary(BinOp::Sub, first, bound) };
+            return [
+                zero,
+                if wide {
+                    b.binary(BinOp::UMin, gap, endless)
+                } else {
+                    b.cast(Cast::ZeroExtend, gap, Type::I64)
+                },
+            ];
         }
         let [first, bound] = [first, bound].map(|value| self.widen(b, value));
         let wrap = if wide { Wrap::Wraps } else { Wrap::Never };
         let exact = |b: &mut Builder, op, x, y| b.value(Op::Binary(op, wrap), &[x, y], Type::I64);
-        let past = |b: &mut Builder, x| if self.relation == Relation::Inclusive { exact(b, BinOp::Add, x, one) } else { x };
+        let past = |b: &mut Builder, x| {
+            if self.relation == Relation::Inclusive { exact(b, BinOp::Add, x, one) } else { x }
+        };
         let small_start = b.func.const_int(first).is_some_and(|first| (0..ENDLESS).contains(&first));
         if matches!(self.step, Step::Constant(1)) && b.func.ty(self.bound) != Type::PTR {
             if !wide || self.signed && self.relation == Relation::Strict {
@@ -200,7 +230,9 @@ fn strip_constants(func: &Function, mut value: Value) -> (Value, i64, bool) {
             Op::Binary(BinOp::Add, wrap) => (func.const_int(inst.args[1]), wrap),
             _ => break,
         };
-        let Some(sum) = added.and_then(|added| offset.checked_add(added)).filter(|sum| sum.unsigned_abs() < 1 << 31) else {
+        let Some(sum) =
+            added.and_then(|added| offset.checked_add(added)).filter(|sum| sum.unsigned_abs() < 1 << 31)
+        else {
             break;
         };
         (value, offset, exact) = (inst.args[0], sum, exact && wrap == Wrap::Never);
@@ -217,5 +249,6 @@ fn step_of(scope: &Scope, param: Value, next: Value) -> Option<(Step, bool)> {
     }
     let sum = func.producer(next).filter(|inst| inst.op == Op::Binary(BinOp::Add, Wrap::Never))?;
     let other = sum.args[usize::from(sum.args[0] == param)];
-    (sum.args.contains(&param) && !scope.varies(other) && func.const_int(other).is_none()).then_some((Step::Variable(other), true))
+    (sum.args.contains(&param) && !scope.varies(other) && func.const_int(other).is_none())
+        .then_some((Step::Variable(other), true))
 }

@@ -11,7 +11,10 @@
 
 use asterix_analysis::loops::Scope;
 use asterix_analysis::memory::{BarrierKind, MemoryView};
-use asterix_ir::{BinOp, Builder, Copier, Exit, Function, InstId, Op, Order, RegionId, Substitution, Target, Type, Value, Wrap};
+use asterix_ir::{
+    BinOp, Builder, Copier, Exit, Function, InstId, Op, Order, RegionId, Substitution, Target, Type, Value,
+    Wrap,
+};
 
 use super::bounds::Counter;
 use crate::materialize::Materializer;
@@ -37,17 +40,21 @@ fn recognize(func: &Function, memory: &MemoryView, looping: InstId) -> Option<(E
     let body = func[looping].regions[0];
     let insts = &func[body].insts;
     let repeatable = |inst: InstId| func.is_pure(inst) || func[inst].op == Op::Load(Order::Plain);
-    let first = insts.iter().position(|&inst| !repeatable(inst) && !matches!(func[inst].op, Op::Local { .. }))?;
+    let first =
+        insts.iter().position(|&inst| !repeatable(inst) && !matches!(func[inst].op, Op::Local { .. }))?;
     let last = insts.iter().rposition(|&inst| !func.can_speculate(inst))?;
     [(first, true), (last, false)].into_iter().find_map(|(position, comes_first)| {
         let branch = &func[insts[position]];
         if branch.op != Op::If || !branch.results.is_empty() || func[body].exit.target != Target::Yield {
             return None;
         }
-        let stays = |region: RegionId| func[region].insts.is_empty() && func[region].exit.target == Target::Yield;
+        let stays =
+            |region: RegionId| func[region].insts.is_empty() && func[region].exit.target == Target::Yield;
         let stays_on = stays(branch.regions[0]);
-        let (staying, leaving) = (branch.regions[usize::from(!stays_on)], branch.regions[usize::from(stays_on)]);
-        let owns_memory = |&inst: &InstId| matches!(func[inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
+        let (staying, leaving) =
+            (branch.regions[usize::from(!stays_on)], branch.regions[usize::from(stays_on)]);
+        let owns_memory =
+            |&inst: &InstId| matches!(func[inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
         let keeps_local = !comes_first && !func[leaving].insts.is_empty() && insts.iter().any(owns_memory);
         if !stays(staying) || func[leaving].exit.target == Target::Yield || keeps_local {
             return None;
@@ -55,17 +62,21 @@ fn recognize(func: &Function, memory: &MemoryView, looping: InstId) -> Option<(E
         let must_end = must_end(func, memory, body, insts[position]);
         let counter = Counter::find(&Scope::new(func, looping), branch.args[0], stays_on, must_end)?;
         // The division that a variable step needs would outweigh a short innermost loop.
-        let worthwhile = !counter.has_variable_step() || func.insts_in(body).iter().any(|&inst| func[inst].op.loop_tag().is_some());
+        let worthwhile = !counter.has_variable_step()
+            || func.insts_in(body).iter().any(|&inst| func[inst].op.loop_tag().is_some());
         worthwhile.then_some((ExitTest { position, leaving, comes_first }, counter))
     })
 }
 
 fn must_end(func: &Function, memory: &MemoryView, body: RegionId, test: InstId) -> bool {
-    let in_test: Vec<RegionId> = func[test].regions.iter().flat_map(|&region| func.regions_in(region)).collect();
+    let in_test: Vec<RegionId> =
+        func[test].regions.iter().flat_map(|&region| func.regions_in(region)).collect();
     let visible = |inst: InstId| {
-        !func[inst].op.is_pure() && memory.effects(func, inst).barrier.is_some_and(|barrier| barrier.kind >= BarrierKind::Volatile)
+        !func[inst].op.is_pure()
+            && memory.effects(func, inst).barrier.is_some_and(|barrier| barrier.kind >= BarrierKind::Volatile)
     };
-    func.escapes(body).iter().all(|region| in_test.contains(region)) && !func.insts_in(body).into_iter().any(visible)
+    func.escapes(body).iter().all(|region| in_test.contains(region))
+        && !func.insts_in(body).into_iter().any(visible)
 }
 
 fn convert(func: &mut Function, looping: InstId, test: &ExitTest, counter: &Counter) {
@@ -113,7 +124,12 @@ fn convert(func: &mut Function, looping: InstId, test: &ExitTest, counter: &Coun
 }
 
 /// Makes the loop carry what the leaving code takes from its last iteration, and gives the positions.
-fn carry_captures(func: &mut Function, body: RegionId, leaving: RegionId, initial: &mut asterix_ir::Values) -> Vec<(Value, usize)> {
+fn carry_captures(
+    func: &mut Function,
+    body: RegionId,
+    leaving: RegionId,
+    initial: &mut asterix_ir::Values,
+) -> Vec<(Value, usize)> {
     let inside = func.values_defined_in(body);
     let mut wanted = Vec::new();
     for capture in func.captures(leaving).into_iter().filter(|capture| inside.contains(capture)) {

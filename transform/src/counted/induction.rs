@@ -44,7 +44,8 @@ struct Induction {
 /// Gives the instructions that go ahead of the loop.
 fn close(func: &mut Function, for_loop: InstId, finals: &mut Substitution) -> Vec<InstId> {
     let scope = Scope::new(func, for_loop);
-    let found: Vec<Induction> = (0..func[for_loop].results.len()).filter_map(|position| find(&scope, position)).collect();
+    let found: Vec<Induction> =
+        (0..func[for_loop].results.len()).filter_map(|position| find(&scope, position)).collect();
     if found.is_empty() {
         return Vec::new();
     }
@@ -54,7 +55,8 @@ fn close(func: &mut Function, for_loop: InstId, finals: &mut Substitution) -> Ve
     let (mut ahead, mut head, mut uses) = (Vec::new(), Vec::new(), Substitution::default());
     for induction in found.iter().rev() {
         let position = induction.position;
-        let (initial, param) = (func[for_loop].args.remove(position + 2), func[body].params.remove(position + 1));
+        let (initial, param) =
+            (func[for_loop].args.remove(position + 2), func[body].params.remove(position + 1));
         func[body].exit.args.remove(position);
         let result = func[for_loop].results.remove(position);
 
@@ -66,7 +68,8 @@ fn close(func: &mut Function, for_loop: InstId, finals: &mut Substitution) -> Ve
         uses.insert(param, induction.at(&mut b, initial, step, [start, index]));
         head.append(&mut b.insts);
         if induction.lead == Some(0) && fits_unsigned(func, start, end, func.ty(param)) {
-            let widens = |inst: &InstId| func[*inst].op == Op::Cast(Cast::ZeroExtend) && func[*inst].args[0] == param;
+            let widens =
+                |inst: &InstId| func[*inst].op == Op::Cast(Cast::ZeroExtend) && func[*inst].args[0] == param;
             let extensions = func.insts_in(body).into_iter().filter(widens).map(|inst| func.result(inst));
             extensions.filter(|&wide| func.ty(wide) == Type::I64).for_each(|wide| uses.insert(wide, index));
         }
@@ -79,22 +82,30 @@ fn close(func: &mut Function, for_loop: InstId, finals: &mut Substitution) -> Ve
 fn find(scope: &Scope, position: usize) -> Option<Induction> {
     let func = scope.func;
     let (body, args) = (&func[scope.body()], &func[scope.root].args);
-    let (param, next, initial) = (body.params[position + 1], *body.exit.args.get(position)?, args[position + 2]);
+    let (param, next, initial) =
+        (body.params[position + 1], *body.exit.args.get(position)?, args[position + 2]);
     let ty = func.ty(param);
     if ty != Type::PTR && (!ty.is_int() || ty.is_vector() || ty.bits() > 64) {
         return None;
     }
-    [(Reading::Exact, Wrap::Never), (Reading::Modular, Wrap::Wraps)].into_iter().find_map(|(reading, wrap)| {
-        let step = &scope.read(next, reading) - &param.into();
-        let extends = func.producer(args[0]).is_some_and(|start| start.op == Op::Cast(Cast::ZeroExtend) && start.args[0] == initial);
-        let lead = match (&scope.read(initial, reading) - &scope.read(args[0], Reading::Modular)).as_constant() {
-            _ if step.as_constant() != Some(1) || ty == Type::PTR => None,
-            _ if extends && wrap == Wrap::Wraps => Some(0),
-            lead => lead.and_then(|lead| lead.try_into().ok()),
-        };
-        let usable = scope.is_invariant(&step) && step.values().all(|value| func.ty(value) != Type::PTR || ty != Type::PTR);
-        usable.then_some(Induction { position, step, wrap, lead })
-    })
+    [(Reading::Exact, Wrap::Never), (Reading::Modular, Wrap::Wraps)].into_iter().find_map(
+        |(reading, wrap)| {
+            let step = &scope.read(next, reading) - &param.into();
+            let extends = func
+                .producer(args[0])
+                .is_some_and(|start| start.op == Op::Cast(Cast::ZeroExtend) && start.args[0] == initial);
+            let lead = match (&scope.read(initial, reading) - &scope.read(args[0], Reading::Modular))
+                .as_constant()
+            {
+                _ if step.as_constant() != Some(1) || ty == Type::PTR => None,
+                _ if extends && wrap == Wrap::Wraps => Some(0),
+                lead => lead.and_then(|lead| lead.try_into().ok()),
+            };
+            let usable = scope.is_invariant(&step)
+                && step.values().all(|value| func.ty(value) != Type::PTR || ty != Type::PTR);
+            usable.then_some(Induction { position, step, wrap, lead })
+        },
+    )
 }
 
 /// Whether every index is the zero-extension of a value of this type.

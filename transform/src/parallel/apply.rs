@@ -25,8 +25,11 @@ fn apply_step(func: &mut Function, step: &Step) {
     let mut before = Materializer::before(func, for_loop);
     let mut copier = Copier::within();
     let copy = (step.sharing.is_some() || !step.guard.is_true()).then(|| copier.inst(func, for_loop));
-    let otherwise: Vec<Step> =
-        step.otherwise.iter().map(|inner| translate(func, inner, &copier, (place, copy.unwrap_or(place)))).collect();
+    let otherwise: Vec<Step> = step
+        .otherwise
+        .iter()
+        .map(|inner| translate(func, inner, &copier, (place, copy.unwrap_or(place))))
+        .collect();
 
     widen(func, for_loop, &step.widenings);
     if let Some(tag) = func[for_loop].op.loop_tag_mut() {
@@ -89,7 +92,8 @@ pub fn widen(func: &mut Function, for_loop: InstId, widenings: &[Widening]) {
                 let zero = b.i64(0);
                 insts.extend(b.finish());
                 // The instruction keeps its result, which the guards of inner loops may name.
-                (func[inst].op, func[inst].args) = (Op::Binary(BinOp::Add, Wrap::Never), [wide, zero][..].into());
+                (func[inst].op, func[inst].args) =
+                    (Op::Binary(BinOp::Add, Wrap::Never), [wide, zero][..].into());
             }
             insts.push(inst);
         }
@@ -103,8 +107,13 @@ fn translate(func: &mut Function, step: &Step, copier: &Copier, root: (InstId, I
     let inside = step.inside.iter().map(|step| translate(func, step, copier, root)).collect();
     let otherwise = step.otherwise.iter().map(|step| translate(func, step, copier, root)).collect();
     let guard = step.guard.map_values(&mut |value| copier.value(func, value));
-    let mut poly = |poly: &Poly| poly.map_atoms(|atom| Atom { value: copier.value(func, atom.value), ..atom });
-    let widenings = step.widenings.iter().map(|old| Widening { extension: inst(old.extension), poly: poly(&old.poly) }).collect();
+    let mut poly =
+        |poly: &Poly| poly.map_atoms(|atom| Atom { value: copier.value(func, atom.value), ..atom });
+    let widenings = step
+        .widenings
+        .iter()
+        .map(|old| Widening { extension: inst(old.extension), poly: poly(&old.poly) })
+        .collect();
     let sharing = match &step.sharing {
         Some(Sharing::IfLarge(work)) => Some(Sharing::IfLarge(Work { units: poly(&work.units), ..*work })),
         other => other.clone(),

@@ -4,7 +4,13 @@ use asterix_analysis::loops::{Carried, CarriedKind, Contest};
 use asterix_ir::{Builder, Copier, Value, Values};
 
 /// `assigned` gives, for a value that a piece may leave alone, the place in `part` of the flag that says so.
-pub(super) fn combine(b: &mut Builder, carried: &[Carried], assigned: &[Option<usize>], so_far: &[Value], part: &[Value]) -> Values {
+pub(super) fn combine(
+    b: &mut Builder,
+    carried: &[Carried],
+    assigned: &[Option<usize>],
+    so_far: &[Value],
+    part: &[Value],
+) -> Values {
     let replaces: Vec<Option<Value>> = (0..carried.len())
         .map(|position| {
             let assigned = part[assigned[position]?];
@@ -28,7 +34,11 @@ pub(super) fn combine(b: &mut Builder, carried: &[Carried], assigned: &[Option<u
 
 fn wins(b: &mut Builder, contest: &Contest, holder: Value, challenger: Value) -> Value {
     let [held, challenge] = [holder, challenger].map(|value| score(b, contest, value));
-    let answer = if contest.holder_left { b.compare(contest.cmp, held, challenge) } else { b.compare(contest.cmp, challenge, held) };
+    let answer = if contest.holder_left {
+        b.compare(contest.cmp, held, challenge)
+    } else {
+        b.compare(contest.cmp, challenge, held)
+    };
     if contest.wins_on { answer } else { b.not(answer) }
 }
 

@@ -8,8 +8,8 @@
 //! ```
 
 use asterix_ir::{
-    BinOp, Builder, Cast, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module, Op,
-    RegionId, Signature, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values, Visibility,
+    BinOp, Builder, Cast, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module,
+    Op, RegionId, Signature, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values, Visibility,
 };
 
 use crate::materialize::vacate;
@@ -49,8 +49,18 @@ impl Symbols {
     fn declare(module: &mut Module, owner: SymbolId) -> Symbols {
         let name = format!("{}.prune{}", module.symbols[owner].name, module.symbols.len());
         let proxy = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
-        let site = module.symbols.push(Symbol::new(&format!("{name}.site"), SymbolKind::Data, Linkage::Internal));
-        module.data.insert(site, Data { size: SITE_BYTES, align: 64, read_only: false, bytes: Vec::new(), relocations: Vec::new() });
+        let site =
+            module.symbols.push(Symbol::new(&format!("{name}.site"), SymbolKind::Data, Linkage::Internal));
+        module.data.insert(
+            site,
+            Data {
+                size: SITE_BYTES,
+                align: 64,
+                read_only: false,
+                bytes: Vec::new(),
+                relocations: Vec::new(),
+            },
+        );
         let [pieces, run] = ["__asterix_pieces", "__asterix_run"].map(|name| {
             let entry = module.import(name);
             module.symbols[entry].visibility = Visibility::Hidden;
@@ -108,7 +118,8 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
 fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
     let mut captures = func.captures(piece);
     func.walk_uses(piece, &mut |value| {
-        let thread_local = matches!(func.def(value), Def::Symbol(id) if module.symbols[id].kind == SymbolKind::ThreadLocal);
+        let thread_local =
+            matches!(func.def(value), Def::Symbol(id) if module.symbols[id].kind == SymbolKind::ThreadLocal);
         if thread_local && !captures.contains(&value) {
             captures.push(value);
         }
@@ -117,7 +128,14 @@ fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
 }
 
 /// `proxy(context, index)`. Each piece has `share` granules, and the first `extra` pieces one more.
-fn make_proxy(func: &Function, prune: InstId, granule: i64, captures: &[Value], context: &Record, partial: &Record) -> Function {
+fn make_proxy(
+    func: &Function,
+    prune: InstId,
+    granule: i64,
+    captures: &[Value],
+    context: &Record,
+    partial: &Record,
+) -> Function {
     let (piece, span) = (func[prune].regions[0], func[prune].span);
     let mut proxy = Function::new(Signature::scalars(&[Type::PTR, Type::I64], &[]), span);
     (proxy.strict_float, proxy.inlining) = (func.strict_float, Inlining::Never);
@@ -173,7 +191,11 @@ impl Record {
 
     fn store(&self, b: &mut Builder, base: Value, values: &[Value]) {
         for (&offset, &value) in self.offsets.iter().zip(values) {
-            let value = if b.func.ty(value) == Type::BOOL { b.cast(Cast::ZeroExtend, value, Type::I64) } else { value };
+            let value = if b.func.ty(value) == Type::BOOL {
+                b.cast(Cast::ZeroExtend, value, Type::I64)
+            } else {
+                value
+            };
             let address = b.offset(base, offset);
             b.store(address, value);
         }

@@ -14,14 +14,17 @@ use super::combine::combine;
 
 /// Emits the prune, which takes in the loop, and gives its results.
 pub(super) fn make_prune(b: &mut Builder, for_loop: InstId, cycles: Value) -> Values {
-    let Ok(carried) = carried(b.func, for_loop) else { unreachable!("the plan shares only loops without recurrences") };
+    let Ok(carried) = carried(b.func, for_loop) else {
+        unreachable!("the plan shares only loops without recurrences")
+    };
     let whole = b.func[for_loop].args.clone();
     let types = b.func.types(&whole[2..]);
     let mut assigned = Vec::new();
     for (position, value) in carried.iter().enumerate() {
         assigned.push(match value.kind {
             CarriedKind::Reduction(op) => {
-                b.func[for_loop].args[position + 2] = b.func.constant(types[position], identity(op, types[position]));
+                b.func[for_loop].args[position + 2] =
+                    b.func.constant(types[position], identity(op, types[position]));
                 allow_overflow(b.func, value);
                 None
             }
@@ -29,7 +32,8 @@ pub(super) fn make_prune(b: &mut Builder, for_loop: InstId, cycles: Value) -> Va
             CarriedKind::LastValue { .. } => Some(track_assignment(b.func, for_loop, position, value)),
             CarriedKind::Best(_) => {
                 // A follower is always replaced by a `Select`; the best itself may be a minimum or maximum.
-                let follows = |other: &Carried| matches!(other.kind, CarriedKind::Follows(best) if best == position);
+                let follows =
+                    |other: &Carried| matches!(other.kind, CarriedKind::Follows(best) if best == position);
                 let tracked = carried.iter().position(follows).unwrap_or(position);
                 Some(track_assignment(b.func, for_loop, tracked, &carried[tracked]))
             }
@@ -67,7 +71,11 @@ fn allow_overflow(func: &mut Function, reduction: &Carried) {
 fn track_assignment(func: &mut Function, for_loop: InstId, position: usize, value: &Carried) -> usize {
     let body = func[for_loop].regions[0];
     let flow = Flow::of(func, body);
-    let holders: FxHashMap<_, _> = func.insts_in(body).into_iter().filter_map(|inst| Some((*func[inst].regions.first()?, inst))).collect();
+    let holders: FxHashMap<_, _> = func
+        .insts_in(body)
+        .into_iter()
+        .filter_map(|inst| Some((*func[inst].regions.first()?, inst)))
+        .collect();
     let (yes, no) = (func.int(Type::BOOL, 1), func.int(Type::BOOL, 0));
     let param = func[body].params[position + 1];
     let mut flags: FxHashMap<Value, Value> = FxHashMap::default();
@@ -84,7 +92,9 @@ fn track_assignment(func: &mut Function, for_loop: InstId, position: usize, valu
             }
             Def::Result(inst) => func.add_result(inst, Type::BOOL),
             Def::Param(region) => {
-                if let Some(&inner) = holders.get(&region).filter(|&&inner| matches!(func[inner].op, Op::For { .. })) {
+                if let Some(&inner) =
+                    holders.get(&region).filter(|&&inner| matches!(func[inner].op, Op::For { .. }))
+                {
                     let at = func[region].params.iter().position(|&other| other == version).unwrap_or(1);
                     flags.insert(func[inner].results[at - 1], func.add_result(inner, Type::BOOL));
                 }
@@ -101,13 +111,16 @@ fn track_assignment(func: &mut Function, for_loop: InstId, position: usize, valu
         for (edge, input) in flow.inputs(version) {
             match *edge {
                 Edge::Exit(region) => func[region].exit.args.push(flag_of(input)),
-                Edge::Operands(inst) => func[twins.get(&inst).copied().unwrap_or(inst)].args.push(flag_of(input)),
+                Edge::Operands(inst) => {
+                    func[twins.get(&inst).copied().unwrap_or(inst)].args.push(flag_of(input))
+                }
             }
         }
     }
     for region in func.regions_in(body) {
         let insts = std::mem::take(&mut func[region].insts);
-        func[region].insts = insts.into_iter().flat_map(|inst| [Some(inst), twins.get(&inst).copied()]).flatten().collect();
+        func[region].insts =
+            insts.into_iter().flat_map(|inst| [Some(inst), twins.get(&inst).copied()]).flatten().collect();
     }
     let next = flag_of(&func[body].exit.args[position]);
     func[body].exit.args.push(next);

@@ -79,7 +79,8 @@ impl Chooser<'_> {
         let inner = self.survey(func[inst].regions[0], Prices::frequency(func, inst));
         let counted = matches!(func[inst].op, Op::For { step: 1, .. }) && !func.returns_twice;
         let legality = counted.then(|| independence(func, self.memory, inst));
-        let (mut lanes, mut saving, mut work) = (None, inner.iter().map(|nest| nest.saving).sum::<f64>(), None);
+        let (mut lanes, mut saving, mut work) =
+            (None, inner.iter().map(|nest| nest.saving).sum::<f64>(), None);
         if let Some(Ok(independent)) = &legality {
             let cycles = self.prices.cycles(func, inst);
             let wide_enough = inner.is_empty() || !self.is_short(inst);
@@ -114,7 +115,9 @@ impl Chooser<'_> {
         match (self.parallel, nest.work.as_ref().and_then(Work::too_little)) {
             (Parallel::Never, _) => Err(Reason::SerialBuild),
             (Parallel::Auto, Some(cycles)) => Err(Reason::TooLittleWork { cycles }),
-            (Parallel::Auto, None) if self.is_short(nest.inst) && self.shares_inside(nest) => Err(Reason::FewIterations),
+            (Parallel::Auto, None) if self.is_short(nest.inst) && self.shares_inside(nest) => {
+                Err(Reason::FewIterations)
+            }
             _ => Ok(independent),
         }
     }
@@ -160,13 +163,18 @@ impl Chooser<'_> {
             return self.steps(&nest.inner, allowed);
         }
         let conditions = independent.checks.iter().map(|check| check.condition.clone());
-        let guard = Condition::all(conditions.clone().filter(|condition| !allowed.assumed.contains(condition)));
+        let guard =
+            Condition::all(conditions.clone().filter(|condition| !allowed.assumed.contains(condition)));
         let assumed = allowed.assumed.iter().cloned().chain(conditions).collect();
         let inside = Allowed { threads: 0, vectors: allowed.vectors && lanes.is_none(), assumed };
         let otherwise = if shares {
             let has_levels = !guard.is_true() || nest.inner.iter().any(|inner| !inner.inner.is_empty());
             let threads = if has_levels { allowed.threads - 1 } else { 0 };
-            self.steps_for(nest, false, &Allowed { threads, vectors: allowed.vectors, assumed: allowed.assumed.clone() })
+            self.steps_for(
+                nest,
+                false,
+                &Allowed { threads, vectors: allowed.vectors, assumed: allowed.assumed.clone() },
+            )
         } else {
             Vec::new()
         };

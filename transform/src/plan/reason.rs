@@ -9,13 +9,27 @@ pub(super) enum Reason {
     /// No counter runs to a fixed bound. The span is that of the exit test.
     Uncounted(Span),
     Leaves(Span),
-    Barrier { site: Site, kind: BarrierKind, culprit: Option<String> },
+    Barrier {
+        site: Site,
+        kind: BarrierKind,
+        culprit: Option<String>,
+    },
     UsesFrame(Site),
-    Recurrence { variable: Site, float_reduction: bool },
-    Conflict { write: Site, other: Site, other_writes: bool, cause: Cause },
+    Recurrence {
+        variable: Site,
+        float_reduction: bool,
+    },
+    Conflict {
+        write: Site,
+        other: Site,
+        other_writes: bool,
+        cause: Cause,
+    },
     TooLarge,
     ReturnsTwice,
-    TooLittleWork { cycles: u64 },
+    TooLittleWork {
+        cycles: u64,
+    },
     FewIterations,
     Inside(Span),
     SerialBuild,
@@ -52,13 +66,21 @@ impl Site {
         let mut next = 0;
         while let Some(&value) = found.get(next) {
             match func.def(value) {
-                Def::Result(inst) if func[inst].text.is_some() && !matches!(func[inst].op, Op::Call(_)) => return Site::of(func, inst),
+                Def::Result(inst) if func[inst].text.is_some() && !matches!(func[inst].op, Op::Call(_)) => {
+                    return Site::of(func, inst);
+                }
                 _ => next += 1,
             }
-            let inputs: Vec<_> = flow.inputs(value).iter().map(|input| input.1).filter(|input| !found.contains(input)).collect();
+            let inputs: Vec<_> = flow
+                .inputs(value)
+                .iter()
+                .map(|input| input.1)
+                .filter(|input| !found.contains(input))
+                .collect();
             found.extend(inputs);
         }
-        let assignment = found.first().and_then(|&value| func.producer(value)).filter(|inst| inst.span.is_known());
+        let assignment =
+            found.first().and_then(|&value| func.producer(value)).filter(|inst| inst.span.is_known());
         Site { span: assignment.unwrap_or(&func[looping]).span, text: None, is_call: false }
     }
 
@@ -116,10 +138,14 @@ impl Reason {
         }
         let body = func[looping].regions[0];
         let mut calls = func.insts_in(body).into_iter().filter(|&inst| matches!(func[inst].op, Op::Call(_)));
-        if let Some((inst, barrier)) = calls.find_map(|inst| Some((inst, memory.effects(func, inst).barrier?))) {
+        if let Some((inst, barrier)) =
+            calls.find_map(|inst| Some((inst, memory.effects(func, inst).barrier?)))
+        {
             return Reason::barrier(module, func, inst, barrier);
         }
-        Reason::Uncounted(func.escapes(body).last().map_or(func[looping].span, |&exit| exit_span(func, looping, exit)))
+        Reason::Uncounted(
+            func.escapes(body).last().map_or(func[looping].span, |&exit| exit_span(func, looping, exit)),
+        )
     }
 
     fn barrier(module: &Module, func: &Function, inst: InstId, Barrier { kind, culprit }: Barrier) -> Reason {
@@ -131,34 +157,57 @@ impl Reason {
     pub fn words(&self, place: &Place) -> String {
         match self {
             Reason::Uncounted(test) => {
-                format!("the number of iterations is not known in advance: the exit test ({}) depends on them", place.words(*test))
+                format!(
+                    "the number of iterations is not known in advance: the exit test ({}) depends on them",
+                    place.words(*test)
+                )
             }
             Reason::Leaves(exit) => format!("it may stop early ({})", place.words(*exit)),
             Reason::Barrier { site, kind, culprit } => {
-                let through = culprit.as_ref().map_or(String::new(), |culprit| format!(", through `{culprit}`"));
+                let through =
+                    culprit.as_ref().map_or(String::new(), |culprit| format!(", through `{culprit}`"));
                 format!("{} {}{through}", site.words(place), barrier_words(*kind))
             }
-            Reason::UsesFrame(site) => format!("`alloca` or `va_arg` ({}) uses the function's own frame", place.words(site.span)),
-            Reason::Recurrence { variable, float_reduction: true } => {
-                format!("{} accumulates in floating point, and another order would round differently", variable.words(place))
+            Reason::UsesFrame(site) => {
+                format!("`alloca` or `va_arg` ({}) uses the function's own frame", place.words(site.span))
             }
-            Reason::Recurrence { variable, .. } => format!("{} depends on its value from the iteration before", variable.words(place)),
-            Reason::Conflict { write, other, other_writes, cause } => conflict_words(place, write, other, *other_writes, *cause),
+            Reason::Recurrence { variable, float_reduction: true } => {
+                format!(
+                    "{} accumulates in floating point, and another order would round differently",
+                    variable.words(place)
+                )
+            }
+            Reason::Recurrence { variable, .. } => {
+                format!("{} depends on its value from the iteration before", variable.words(place))
+            }
+            Reason::Conflict { write, other, other_writes, cause } => {
+                conflict_words(place, write, other, *other_writes, *cause)
+            }
             Reason::TooLarge => "it is too large for the dependence analysis's budget".to_owned(),
             Reason::ReturnsTwice => "its function calls `setjmp`, and is not optimized".to_owned(),
-            Reason::TooLittleWork { cycles } => format!("independent, but about {cycles} cycles are too little work to share"),
-            Reason::FewIterations => "independent, but it has so few iterations that an inner loop is shared instead".to_owned(),
-            Reason::Inside(outer) => format!("independent, but it already runs inside the parallel loop at {}", place.words(*outer)),
+            Reason::TooLittleWork { cycles } => {
+                format!("independent, but about {cycles} cycles are too little work to share")
+            }
+            Reason::FewIterations => {
+                "independent, but it has so few iterations that an inner loop is shared instead".to_owned()
+            }
+            Reason::Inside(outer) => format!(
+                "independent, but it already runs inside the parallel loop at {}",
+                place.words(*outer)
+            ),
             Reason::SerialBuild => "independent, but `--serial` was given".to_owned(),
             Reason::Irregular => "a `goto` or `case` label makes or enters it".to_owned(),
-            Reason::OptimizedAway => "no loop is left: it was unrolled, computed in closed form, or never runs".to_owned(),
+            Reason::OptimizedAway => {
+                "no loop is left: it was unrolled, computed in closed form, or never runs".to_owned()
+            }
         }
     }
 }
 
 /// The branch that holds an exit.
 fn exit_span(func: &Function, looping: InstId, exit: RegionId) -> Span {
-    let holder = func.insts_in(func[looping].regions[0]).into_iter().find(|&inst| func[inst].regions.contains(&exit));
+    let holder =
+        func.insts_in(func[looping].regions[0]).into_iter().find(|&inst| func[inst].regions.contains(&exit));
     func[holder.filter(|_| func[exit].exit.target != Target::Yield).unwrap_or(looping)].span
 }
 
@@ -180,15 +229,27 @@ fn conflict_words(place: &Place, write: &Site, other: &Site, other_writes: bool,
     let iterations = |count: i128| format!("{count} iteration{}", if count == 1 { "" } else { "s" });
     let (does, to_do) = if other_writes { ("overwrites", "overwrite") } else { ("reads", "read") };
     match cause {
-        Cause::Distance(steps @ 0..) => format!("{other} {does} what {write} wrote {} earlier", iterations(steps)),
+        Cause::Distance(steps @ 0..) => {
+            format!("{other} {does} what {write} wrote {} earlier", iterations(steps))
+        }
         Cause::Distance(steps) => {
-            format!("{write} overwrites what {other} {} {} earlier", if other_writes { "wrote" } else { "read" }, iterations(-steps))
+            format!(
+                "{write} overwrites what {other} {} {} earlier",
+                if other_writes { "wrote" } else { "read" },
+                iterations(-steps)
+            )
         }
         Cause::SamePlace if same => format!("{write} writes the same memory as {write} in every iteration"),
-        Cause::SamePlace => format!("{write} writes the same memory in every iteration, and {other} {does} it"),
-        Cause::Subscripts | Cause::Call => format!("{other} may {to_do} what {write} writes in another iteration"),
+        Cause::SamePlace => {
+            format!("{write} writes the same memory in every iteration, and {other} {does} it")
+        }
+        Cause::Subscripts | Cause::Call => {
+            format!("{other} may {to_do} what {write} writes in another iteration")
+        }
         Cause::Aliasing => {
-            format!("{other} may {to_do} what {write} writes in another iteration, through pointers that may overlap")
+            format!(
+                "{other} may {to_do} what {write} writes in another iteration, through pointers that may overlap"
+            )
         }
     }
 }
@@ -204,8 +265,12 @@ impl Check {
 
     pub fn words(&self, place: &Place) -> String {
         match self {
-            Check::Overlap(write, other) => format!("{} does not overlap {}", write.words(place), other.words(place)),
-            Check::Subscripts(write) => format!("the subscripts of {} keep iterations apart", write.words(place)),
+            Check::Overlap(write, other) => {
+                format!("{} does not overlap {}", write.words(place), other.words(place))
+            }
+            Check::Subscripts(write) => {
+                format!("the subscripts of {} keep iterations apart", write.words(place))
+            }
             Check::Wrapping(span) => format!("the subscript at {} does not wrap", place.words(*span)),
         }
     }
@@ -224,7 +289,11 @@ pub(super) fn describe_carried(func: &Function, for_loop: InstId, carried: &[Car
             CarriedKind::LastValue { .. } => "last value",
             CarriedKind::Follows(_) => return None,
         };
-        Some(Site::carried(func, for_loop, position).text.map_or(format!("a {role}"), |name| format!("the {role} `{name}`")))
+        Some(
+            Site::carried(func, for_loop, position)
+                .text
+                .map_or(format!("a {role}"), |name| format!("the {role} `{name}`")),
+        )
     };
     carried.iter().enumerate().filter_map(describe).collect()
 }

@@ -15,7 +15,9 @@ fn explain_with(source: &str, parallel: Parallel) -> String {
         verify(module).unwrap_or_else(|error| panic!("after {pass}: {error}\n{module}"));
     });
     let lines = plan.loops(&module).into_iter();
-    lines.map(|report| format!("{}: {}: {}\n", report.span.line, report.verdict.name(), report.reason)).collect()
+    lines
+        .map(|report| format!("{}: {}: {}\n", report.span.line, report.verdict.name(), report.reason))
+        .collect()
 }
 
 #[test]
@@ -110,5 +112,7 @@ fn calls_and_exits() {
 #[test]
 fn small_loops_are_shared_only_on_demand() {
     let source = "void f(int *a) { for (int i = 0; i < 300; i++) a[i] *= 3; }";
-    assert_snapshot!([Parallel::Auto, Parallel::Always, Parallel::Never].map(|mode| explain_with(source, mode)).concat());
+    assert_snapshot!(
+        [Parallel::Auto, Parallel::Always, Parallel::Never].map(|mode| explain_with(source, mode)).concat()
+    );
 }

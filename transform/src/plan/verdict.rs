@@ -48,8 +48,11 @@ impl Plan {
         for decision in &self.decisions {
             decided.entry(decision.source).or_default().push(decision);
         }
-        let mut reports: Vec<LoopReport> =
-            module.loops.iter().map(|(id, source)| report(module, source, decided.get(&id).map_or(&[], Vec::as_slice))).collect();
+        let mut reports: Vec<LoopReport> = module
+            .loops
+            .iter()
+            .map(|(id, source)| report(module, source, decided.get(&id).map_or(&[], Vec::as_slice)))
+            .collect();
         reports.sort_by_key(|report| report.span);
         reports
     }
@@ -59,8 +62,11 @@ impl Plan {
         let loops = self.loops(module);
         let parallel: Vec<_> = loops.iter().filter(|report| report.verdict != Verdict::Serial).collect();
         let vectorized = loops.iter().filter(|report| report.lanes.is_some()).count();
-        let mut names: Vec<String> =
-            parallel.iter().take(NAMED_LOOPS).map(|report| format!("{}:{}", report.function, report.span.line)).collect();
+        let mut names: Vec<String> = parallel
+            .iter()
+            .take(NAMED_LOOPS)
+            .map(|report| format!("{}:{}", report.function, report.span.line))
+            .collect();
         if parallel.len() > NAMED_LOOPS {
             names.push(format!("{} more", parallel.len() - NAMED_LOOPS));
         }
@@ -84,7 +90,10 @@ fn report(module: &Module, source: &SourceLoop, copies: &[&Decision]) -> LoopRep
     }
     let is_held_back = |copy: &&&Decision| matches!(&copy.form, Form::Serial(reason) if !matches!(reason, Reason::Inside(_)));
     if let Some(worse) = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial) {
-        let call = worse.inlined_at.last().map_or("elsewhere".to_owned(), |&call| format!("from {}", place.words(call)));
+        let call = worse
+            .inlined_at
+            .last()
+            .map_or("elsewhere".to_owned(), |&call| format!("from {}", place.words(call)));
         report.reason += &format!("; serial when called {call}: {}", worse.form.words(&place));
     }
     report

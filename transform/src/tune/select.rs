@@ -50,7 +50,8 @@ fn arms(func: &Function, branch: InstId) -> Option<[Arm; 2]> {
 }
 
 fn arm(func: &Function, region: RegionId) -> Option<Arm> {
-    let (pure, rest): (Vec<InstId>, Vec<InstId>) = func[region].insts.iter().partition(|&&inst| func.can_speculate(inst));
+    let (pure, rest): (Vec<InstId>, Vec<InstId>) =
+        func[region].insts.iter().partition(|&&inst| func.can_speculate(inst));
     let plain = rest.len() <= 1 && rest.iter().all(|&inst| func[inst].op == Op::Store(Order::Plain));
     (plain && func[region].exit.target == Target::Yield).then(|| Arm { pure, store: rest.first().copied() })
 }
@@ -73,7 +74,12 @@ fn same(func: &Function, a: Value, b: Value, depth: u32) -> bool {
         })
 }
 
-fn convert(func: &mut Function, branch: InstId, [then, otherwise]: [Arm; 2], results: &mut Substitution) -> Vec<InstId> {
+fn convert(
+    func: &mut Function,
+    branch: InstId,
+    [then, otherwise]: [Arm; 2],
+    results: &mut Substitution,
+) -> Vec<InstId> {
     let old = func[branch].clone();
     let mut b = Builder::new(func, old.span);
     b.insts.extend(then.pure.into_iter().chain(otherwise.pure));

@@ -21,7 +21,9 @@ pub fn reduce_strength(func: &mut Function) {
     for region in func.regions_in(func.body).into_iter().rev() {
         let mut insts = Vec::new();
         for inst in func[region].insts.clone() {
-            if matches!(func[inst].op, Op::For { .. }) && func[func[inst].regions[0]].exit.target == Target::Yield {
+            if matches!(func[inst].op, Op::For { .. })
+                && func[func[inst].regions[0]].exit.target == Target::Yield
+            {
                 insts.extend(reduce(func, inst));
             }
             insts.push(inst);
@@ -51,7 +53,10 @@ fn streams(scope: &Scope) -> Vec<Stream> {
             continue;
         }
         let (origin, access) = (&rest.symbolic_part() - &pointer.into(), (inst, displacement.into()));
-        match streams.iter_mut().find(|old| (old.pointer, &old.origin, &old.stride) == (pointer, &origin, &stride)) {
+        match streams
+            .iter_mut()
+            .find(|old| (old.pointer, &old.origin, &old.stride) == (pointer, &origin, &stride))
+        {
             Some(stream) => stream.accesses.push(access),
             None => streams.push(Stream { pointer, origin, stride, accesses: vec![access] }),
         }
@@ -101,7 +106,8 @@ fn reduce(func: &mut Function, for_loop: InstId) -> Vec<InstId> {
                 let advance = before.poly(&mut b, &(&stream.stride * step), Wrap::Wraps);
                 ahead.append(&mut b.insts);
                 let running = b.func.add_param(body, b.func.ty(first));
-                let next = if alone { b.index(running, advance, 1) } else { b.binary(BinOp::Add, running, advance) };
+                let next =
+                    if alone { b.index(running, advance, 1) } else { b.binary(BinOp::Add, running, advance) };
                 tail.append(&mut b.insts);
                 b.func[for_loop].args.push(first);
                 b.func[body].exit.args.push(next);
@@ -111,7 +117,11 @@ fn reduce(func: &mut Function, for_loop: InstId) -> Vec<InstId> {
             }
         };
         ahead.append(&mut b.insts);
-        let at = if b.func.ty(moving) == Type::PTR { moving } else { b.index(base, moving, scale.unwrap_or(1) as i64) };
+        let at = if b.func.ty(moving) == Type::PTR {
+            moving
+        } else {
+            b.index(base, moving, scale.unwrap_or(1) as i64)
+        };
         for &(access, displacement) in &stream.accesses {
             b.func[access].args[0] = b.offset(at, displacement);
         }

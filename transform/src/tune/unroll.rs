@@ -2,7 +2,10 @@
 //!
 //! The copies of the body run in the order of the iterations that they stand for, so nothing moves.
 
-use asterix_ir::{BinOp, Builder, Copier, Exit, Function, InstId, Op, RegionId, Substitution, Target, Type, Value, Values, Wrap};
+use asterix_ir::{
+    BinOp, Builder, Copier, Exit, Function, InstId, Op, RegionId, Substitution, Target, Type, Value, Values,
+    Wrap,
+};
 
 /// A longer loop is better left to the vectorizer.
 const MAX_FULL_TRIPS: i64 = 9;
@@ -17,7 +20,8 @@ const LONG: i64 = 64;
 /// Replaces innermost loops of a few iterations by their iterations, and then those that this leaves innermost.
 pub fn unroll_fully(func: &mut Function) {
     rewrite_loops(func, |b, for_loop| {
-        let (start, trips) = constant_range(b.func, for_loop).filter(|&(_, trips)| trips <= MAX_FULL_TRIPS)?;
+        let (start, trips) =
+            constant_range(b.func, for_loop).filter(|&(_, trips)| trips <= MAX_FULL_TRIPS)?;
         let body = b.func[for_loop].regions[0];
         copyable_size(b.func, body).filter(|size| size * trips as usize <= MAX_FULL_SIZE)?;
         let (step, mut carried) = (step(b.func, for_loop), Values::from(&b.func[for_loop].args[2..]));
@@ -108,9 +112,14 @@ fn copyable_size(func: &Function, body: RegionId) -> Option<usize> {
         op if op.loop_tag().is_some() => None,
         Op::Index { .. } | Op::Offset { .. } => Some(0),
         _ => {
-            let widest = func[inst].results.iter().chain(&func[inst].args).map(|&value| func.ty(value).size()).max();
+            let widest =
+                func[inst].results.iter().chain(&func[inst].args).map(|&value| func.ty(value).size()).max();
             Some(widest.unwrap_or(1).div_ceil(16) as usize)
         }
     };
-    func.insts_in(body).into_iter().map(size).sum::<Option<usize>>().filter(|_| func[body].exit.target == Target::Yield)
+    func.insts_in(body)
+        .into_iter()
+        .map(size)
+        .sum::<Option<usize>>()
+        .filter(|_| func[body].exit.target == Target::Yield)
 }
