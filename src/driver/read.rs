@@ -4,26 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use asterix_ir::{Linkage, Module};
+use asterix_ir::Module;
 use rayon::prelude::*;
 
 use super::{host, verifies_every_pass, verify};
 use crate::inputs::{FileKind, Inputs};
 use crate::output;
-
-/// Definitions that the C library goes by in place of its own, if the program has them.
-const REPLACEABLE: [&str; 10] = [
-    "malloc",
-    "calloc",
-    "realloc",
-    "free",
-    "aligned_alloc",
-    "memalign",
-    "posix_memalign",
-    "malloc_usable_size",
-    "valloc",
-    "pvalloc",
-];
 
 /// Whether the host compiler may take a C file that the front end refuses.
 #[derive(Clone, Copy)]
@@ -66,8 +52,9 @@ pub fn read(inputs: &Inputs, fallback: Fallback) -> Result<Program> {
         }
     }
     let mut module = asterix_ir::link(modules)?;
-    if binaries.is_empty() && !inputs.has_user_libraries() {
-        close(&mut module);
+    // Without `main`, these files are only a part of a program.
+    if binaries.is_empty() && !inputs.has_user_libraries() && defines_main(&module) {
+        module.internalize();
     }
     if cfg!(debug_assertions) || verifies_every_pass() {
         verify(&module, "lower")?;
@@ -106,15 +93,6 @@ fn read_asif(file: &Path) -> Result<Module> {
     Ok(module)
 }
 
-/// Tells the optimizer that it sees every use of the module's symbols. Without `main`, some are elsewhere.
-fn close(module: &mut Module) {
-    let exported = |module: &Module, name| {
-        module
-            .find(name)
-            .filter(|&id| module.is_defined(id) && module.symbols[id].linkage != Linkage::Internal)
-    };
-    let replaces_allocator = REPLACEABLE.into_iter().any(|name| exported(module, name).is_some());
-    if exported(module, "main").is_some() && !replaces_allocator {
-        module.internalize();
-    }
+fn defines_main(module: &Module) -> bool {
+    module.find("main").is_some_and(|main| module.is_defined(main))
 }
