@@ -7,7 +7,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{BinOp, InstId, LoopId, Name, Op, Param, RegionId, Signature, Span, SymbolId, Type, Value};
+use crate::{BinOp, InstId, Name, Op, Param, RegionId, Signature, Span, SymbolId, Type, Value};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -257,30 +257,6 @@ impl Function {
                     .is_some_and(|divisor| divisor != 0 && (unsigned || divisor != -1))
             }
             _ => self.is_pure(id),
-        }
-    }
-
-    /// Restates the function's references in the ids of another module.
-    pub(crate) fn renumber(
-        &mut self,
-        symbol: impl Fn(SymbolId) -> SymbolId,
-        span: impl Fn(Span) -> Span,
-        source_loop: impl Fn(LoopId) -> LoopId,
-    ) {
-        self.constants.retain(|(_, def), _| !matches!(def, Def::Symbol(_)));
-        for (value, (ty, def)) in self.values.iter_mut() {
-            if let Def::Symbol(id) = def {
-                *id = symbol(*id);
-                self.constants.insert((*ty, *def), value);
-            }
-        }
-        self.span = span(self.span);
-        for inst in self.insts.values_mut() {
-            inst.span = span(inst.span);
-            if let Some(tag) = inst.op.loop_tag_mut() {
-                tag.source = tag.source.map(&source_loop);
-                tag.inlined_at.iter_mut().for_each(|call| *call = span(*call));
-            }
         }
     }
 

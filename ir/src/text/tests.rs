@@ -44,7 +44,7 @@ fn errors_give_line_and_cause() {
         "function @f() { loop[L0] {} }",
         "function @f() {\n",
         "data @x [1] \"\\q\"",
-        "\n#",
+        "\n?",
         &deep,
     ]
     .map(|source| parse(source).unwrap_err().to_string());
@@ -58,7 +58,7 @@ fn errors_give_line_and_cause() {
     line 1: expected a declared loop or a loop's attribute, found `L0`
     line 2: expected an instruction, found the end of the text
     line 1: expected a string, found `"\q"`
-    line 2: unexpected "#"
+    line 2: unexpected "?"
     line 1: regions nest more than 1000 deep
     "#);
 }
