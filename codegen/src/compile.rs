@@ -1,5 +1,7 @@
 //! One function, from ASIF to bytes and the fields in them that the linker fills.
 
+use std::ops::Range;
+
 use asterix_ir::Function;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self as clif, ExternalName, LibCall};
@@ -8,16 +10,24 @@ use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
 
 use crate::emit::Emitter;
 use crate::symbols::{Placement, Reference, Routine};
-use crate::{FunctionError, lower};
+use crate::{FunctionError, layout, lower};
 
 pub struct Code {
     pub bytes: Vec<u8>,
+    /// In the order of their offsets.
     pub fixups: Vec<Fixup>,
+}
+
+impl Code {
+    pub fn fixups_in(&self, bytes: &Range<usize>) -> &[Fixup] {
+        let before = |offset| self.fixups.partition_point(|fixup| fixup.offset < offset);
+        &self.fixups[before(bytes.start)..before(bytes.end)]
+    }
 }
 
 /// The four bytes at `offset` become the distance from there to `target`, plus `addend`.
 pub struct Fixup {
-    pub offset: u32,
+    pub offset: usize,
     pub target: Reference,
     pub addend: i64,
 }
@@ -46,8 +56,12 @@ fn build(
         .compile(isa, &mut ControlPlane::default())
         .map_err(|error| FunctionError::Cranelift(format!("{:?}", error.inner)))?;
     let (bytes, relocs) = (compiled.code_buffer().to_vec(), compiled.buffer.relocs().to_vec());
+    let marked = compiled.buffer.get_srclocs_sorted().iter().filter(|range| !range.loc.is_default());
+    let table_ends: Vec<usize> = marked.map(|range| range.end as usize).collect();
     let fixups = relocs.iter().map(|reloc| fixup(reloc, &context.func, &references));
-    Ok(Code { bytes, fixups: fixups.collect::<Result<_, _>>()? })
+    let mut fixups = fixups.collect::<Result<Vec<_>, _>>()?;
+    fixups.sort_by_key(|fixup| fixup.offset);
+    layout::arrange(&Code { bytes, fixups }, &table_ends)
 }
 
 fn fixup(
@@ -63,5 +77,5 @@ fn fixup(
         Named(ExternalName::LibCall(LibCall::ElfTlsGetAddr)) => library("__tls_get_addr"),
         other => return Err(FunctionError::Cranelift(format!("unexpected reference to {other:?}"))),
     };
-    Ok(Fixup { offset: reloc.offset, target, addend: reloc.addend })
+    Ok(Fixup { offset: reloc.offset as usize, target, addend: reloc.addend })
 }

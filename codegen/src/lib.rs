@@ -1,8 +1,8 @@
 //! The back end (Pigeon): ASIF to an ELF object for x86-64, through Cranelift.
 //!
 //! `lower` walks a function and decides its control flow. `emit` and `vector` choose the instructions for
-//! each operation, `abi` knows the calling convention, and `elf` gathers code and data into an object,
-//! which needs only libc, libm and libgcc.
+//! each operation, and `abi` knows the calling convention. `layout` rotates and aligns the finished loops.
+//! `elf` gathers code and data into an object, which needs only libc, libm and libgcc.
 //!
 //! Cranelift's own optimizer is off: it would undo the order that `transform` chose, and it knows nothing of
 //! `volatile`, `setjmp` or `<fenv.h>`. Cranelift selects instructions and allocates registers.
@@ -11,6 +11,7 @@ mod abi;
 mod compile;
 mod elf;
 mod emit;
+mod layout;
 mod lower;
 mod symbols;
 mod target;

@@ -11,10 +11,8 @@ use rustc_hash::FxHashMap;
 use self::sections::{Section, Sections};
 use crate::Error;
 use crate::compile::{self, Code};
+use crate::layout::CODE_ALIGN;
 use crate::symbols::{Placement, Reference, Routine};
-
-/// A cache line, so that where a loop falls does not depend on the functions before it.
-const CODE_ALIGN: u64 = 64;
 
 pub fn write(
     module: &Module,
@@ -68,7 +66,7 @@ impl<'m> Writer<'m> {
 
     fn define_code(&mut self, symbol: write::SymbolId, section: Section, code: &Code) -> Result<(), Error> {
         let section = self.sections.get(&mut self.object, section);
-        let start = self.object.add_symbol_data(symbol, section, &code.bytes, CODE_ALIGN);
+        let start = self.object.add_symbol_data(symbol, section, &code.bytes, CODE_ALIGN as u64);
         for fixup in &code.fixups {
             let (target, r_type) = match fixup.target {
                 Reference::Call(routine) => (self.routine(routine)?, elf::R_X86_64_PLT32),
@@ -76,7 +74,7 @@ impl<'m> Writer<'m> {
                 Reference::TableEntry(id) => (self.symbol(id), elf::R_X86_64_GOTPCREL),
                 Reference::ThreadLocal(id) => (self.symbol(id), elf::R_X86_64_TLSGD),
             };
-            self.relocate(section, start + u64::from(fixup.offset), r_type, target, fixup.addend)?;
+            self.relocate(section, start + fixup.offset as u64, r_type, target, fixup.addend)?;
         }
         Ok(())
     }

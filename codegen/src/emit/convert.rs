@@ -1,15 +1,12 @@
 //! Casts of scalars.
 
 use asterix_ir::{BinOp, Cast, Cmp, Scalar, Type};
-use cranelift_codegen::ir::types::{F32, F64, I32X4, I64, I128};
+use cranelift_codegen::ir::types::{F32, F64, I32, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
 use super::float::by_precision;
 use super::{Emitter, register_type};
 use crate::abi::Stub;
-
-/// 1.5 * 2^52. Adding it to a small whole `double` leaves that number in the low bits of the sum.
-const INTEGER_BIAS: f64 = 6_755_399_441_055_744.0;
 
 impl Emitter<'_> {
     pub fn cast(&mut self, cast: Cast, from: Type, to: Type, value: Value) -> Value {
@@ -74,27 +71,11 @@ impl Emitter<'_> {
             self.float_to_unsigned_word(from, value)
         } else if from == Type::F80 {
             self.call_stub(Stub::Narrow(Scalar::I64), &[value], &[I64])[0]
-        } else if self.strict_float {
-            let wide = if signed_bits > 32 { Type::I64 } else { Type::I32 };
-            self.call_stub(Stub::Truncate(from.scalar, wide.scalar), &[value], &[register_type(wide)])[0]
-        } else if from == Type::F32 && signed_bits <= 32 {
-            // Cranelift's scalar conversions all check their range, with a branch.
-            let lanes = self.in_first_lane(value);
-            let lanes = self.ins().x86_cvtt2dq(I32X4, lanes);
-            self.ins().extractlane(lanes, 0)
-        } else if from == Type::F64 && to.bits() <= 32 {
-            self.double_to_low_bits(value)
         } else {
-            self.ins().fcvt_to_sint_sat(I64, value)
+            // `layout` removes the saturation, which leaves the one instruction that gcc uses.
+            let wide = self.ins().fcvt_to_sint_sat(if signed_bits > 32 { I64 } else { I32 }, value);
+            self.keep_flags(wide)
         }
-    }
-
-    /// Truncates a `double`, or each lane of a register, to 64 bits of which the low 32 are the integer.
-    pub fn double_to_low_bits(&mut self, value: Value) -> Value {
-        let whole = self.ins().trunc(value);
-        let bias = self.constant_operand(self.type_of(value), INTEGER_BIAS.to_bits().into());
-        let sum = self.ins().fadd(whole, bias);
-        self.integer_bits(sum)
     }
 
     /// From 2^63 on, converts the excess and sets the top bit.

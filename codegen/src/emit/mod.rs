@@ -122,7 +122,18 @@ impl<'f> Emitter<'f> {
     }
 
     pub fn jump(&mut self, to: Block, args: &[Value]) -> clif::Inst {
-        self.ins().jump(to, &block_args(args))
+        let args: SmallVec<[_; 4]> = args.iter().copied().map(BlockArg::Value).collect();
+        self.ins().jump(to, &args)
+    }
+
+    pub fn jump_by_table(&mut self, index: Value, targets: &[Block], default: Block) {
+        let dfg = self.dfg();
+        let default = dfg.block_call(default, &[]);
+        let entries: Vec<_> = targets.iter().map(|&target| dfg.block_call(target, &[])).collect();
+        let table = dfg.jump_tables.push(clif::JumpTableData::new(default, &entries));
+        // Nothing else has a source location, so its range tells `layout` where the table ends.
+        let jump = self.ins().br_table(index, table);
+        self.cursor.func.set_srcloc(jump, clif::SourceLoc::new(0));
     }
 
     pub fn trap(&mut self) {
@@ -166,8 +177,4 @@ impl<'f> Emitter<'f> {
         };
         self.names.entry(reference).or_insert_with(declare).clone()
     }
-}
-
-fn block_args(values: &[Value]) -> SmallVec<[BlockArg; 4]> {
-    values.iter().copied().map(BlockArg::Value).collect()
 }

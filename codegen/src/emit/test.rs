@@ -7,7 +7,7 @@ use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::I8;
 use cranelift_codegen::ir::{Block, InstBuilder, Opcode, Value};
 
-use super::{Emitter, block_args};
+use super::Emitter;
 
 #[derive(Clone)]
 pub enum Test {
@@ -87,15 +87,14 @@ impl Emitter<'_> {
                 self.jump(if truth != 0 { then } else { otherwise }, &[]);
             }
             // Cranelift lays blocks out in reverse postorder, which puts the second target first.
-            _ if next == Next::Then => self.branch_with(&test.negated(), otherwise, &[], then),
-            _ => self.branch_with(test, then, &[], otherwise),
+            _ if next == Next::Then => self.branch_with(&test.negated(), otherwise, then),
+            _ => self.branch_with(test, then, otherwise),
         }
     }
 
-    /// Only the first target takes arguments, and the second is laid out next.
-    pub fn branch_with(&mut self, test: &Test, then: Block, args: &[Value], otherwise: Block) {
+    fn branch_with(&mut self, test: &Test, then: Block, otherwise: Block) {
         let flag = self.evaluate(test);
-        self.ins().brif(flag, then, &block_args(args), otherwise, &[]);
+        self.ins().brif(flag, then, &[], otherwise, &[]);
     }
 
     /// Branches away if the test holds, and otherwise goes on.

@@ -3,7 +3,7 @@
 use asterix_ir::{Case, InstId};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64, I128};
-use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData, Opcode, Value};
+use cranelift_codegen::ir::{Block, InstBuilder, Opcode, Value};
 
 use super::Lowering;
 use super::control::Destination;
@@ -74,11 +74,8 @@ impl Search<'_, '_> {
         for case in cases {
             regions[(case.low - low) as usize..=(case.high - low) as usize].fill(case.region as usize);
         }
-        let dfg = self.emit.dfg();
-        let default = dfg.block_call(self.arms[0], &[]);
-        let entries: Vec<_> = regions.iter().map(|&region| dfg.block_call(self.arms[region], &[])).collect();
-        let table = dfg.jump_tables.push(JumpTableData::new(default, &entries));
-        self.emit.ins().br_table(index, table);
+        let targets: Vec<Block> = regions.iter().map(|&region| self.arms[region]).collect();
+        self.emit.jump_by_table(index, &targets, self.arms[0]);
     }
 
     fn within(&mut self, low: u64, high: u64) -> Test {

@@ -1,11 +1,14 @@
 //! Casts of vectors, which may change the number of registers.
 
 use asterix_ir::{Cast, Scalar, Type};
-use cranelift_codegen::ir::types::{F32X4, F64X2, I32X4};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I32X4, I64X2};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
 use super::{Vector, registers};
 use crate::emit::{Emitter, Values};
+
+/// 1.5 * 2^52. Adding it to a small whole `double` leaves that number in the low bits of the sum.
+const INTEGER_BIAS: f64 = 6_755_399_441_055_744.0;
 
 impl Emitter<'_> {
     /// `None` where the lanes must be converted one by one.
@@ -94,9 +97,16 @@ impl Emitter<'_> {
             self.each(&vector, Scalar::I32, |emit, part| emit.ins().x86_cvtt2dq(I32X4, part))
         } else {
             let doubles = self.change_precision(vector, Scalar::F64);
-            self.each(&doubles, Scalar::I64, Self::double_to_low_bits)
+            self.each(&doubles, Scalar::I64, Self::doubles_to_low_bits)
         };
         Some(self.resize_lanes(wide, bits, false))
+    }
+
+    /// Truncates each lane to 64 bits, of which the low 32 are the integer.
+    fn doubles_to_low_bits(&mut self, part: Value) -> Value {
+        let (whole, bias) = (self.ins().trunc(part), self.constant(F64X2, INTEGER_BIAS.to_bits().into()));
+        let sum = self.ins().fadd(whole, bias);
+        self.reinterpret(sum, I64X2)
     }
 
     /// Brings the lower or upper two of four lanes to the front.

@@ -25,8 +25,6 @@ pub enum Stub {
     Widen(Scalar),
     /// From an `F80` to an `F32`, `F64` or `I64`.
     Narrow(Scalar),
-    /// From an `F32` or `F64` to an `I32` or `I64`, raising the flags that C does.
-    Truncate(Scalar, Scalar),
     /// Of two floats, raising the flags that C does.
     Compare(Scalar, Cmp),
 }
@@ -68,13 +66,12 @@ impl Stub {
             Stub::Sqrt => [PUSH_FIRST, &[0xd9, 0xfa], POP, RET].concat(),
             Stub::Widen(from) => [&widen(from), POP, RET].concat(),
             Stub::Narrow(to) => [PUSH_FIRST, &narrow(to), RET].concat(),
-            Stub::Truncate(from, to) => [&truncate(from, to), RET].concat(),
             Stub::Compare(scalar, cmp) => [&compare(scalar, cmp), read_flags(cmp), RET].concat(),
         };
         let mut fixups = Vec::new();
         if let Stub::Variadic(symbol) = self {
             let target = Reference::Call(Routine::Symbol(symbol));
-            fixups.push(Fixup { offset: bytes.len() as u32 - 4, target, addend: -4 });
+            fixups.push(Fixup { offset: bytes.len() - 4, target, addend: -4 });
         }
         Code { bytes, fixups }
     }
@@ -106,13 +103,6 @@ fn narrow(to: Scalar) -> Vec<u8> {
         _ => (&[0xdd, 0x4c], &[0x48, 0x8b, 0x44]),                 // fisttp qword; mov to rax
     };
     [store, SCRATCH, load, SCRATCH].concat()
-}
-
-/// `cvttss2si` or `cvttsd2si`, from `xmm0` to `eax` or `rax`.
-fn truncate(from: Scalar, to: Scalar) -> Vec<u8> {
-    let prefix = if from == Scalar::F32 { 0xf3 } else { 0xf2 };
-    let rex = if to == Scalar::I64 { 0x48 } else { 0x40 };
-    vec![prefix, rex, 0x0f, 0x2c, 0xc0]
 }
 
 /// Compares the second operand with the first. Only the orderings raise "invalid" on a quiet NaN.

@@ -1,0 +1,104 @@
+//! Finds the instructions by following control flow from the entry, and so never reads data as code.
+
+use std::collections::BTreeMap;
+
+use iced_x86::{ConditionCode, Decoder, DecoderOptions, Instruction, Mnemonic};
+
+use super::{Flow, Item, Kind, Listing, Origin, Relative};
+use crate::FunctionError;
+use crate::compile::Code;
+
+pub fn listing(code: &Code, table_ends: &[Origin]) -> Result<Listing, FunctionError> {
+    let mut reader = Reader { code, decoder: Decoder::new(64, &code.bytes, DecoderOptions::NONE) };
+    let mut found: BTreeMap<Origin, Kind> = BTreeMap::new();
+    let mut pending = vec![0];
+    while let Some(at) = pending.pop() {
+        if found.contains_key(&at) {
+            continue;
+        }
+        let inst = reader.instruction(at)?;
+        let (kind, mut next) = (reader.classify(&inst), inst.next_ip() as Origin);
+        if let Some(done) = reader.range_check_after(&inst)? {
+            next = done;
+        }
+        match kind {
+            Kind::Jump { condition, target } => {
+                pending.extend([target].into_iter().chain(condition.map(|_| next)))
+            }
+            _ if inst.mnemonic() == Mnemonic::Jmp => {
+                let end = table_ends.get(table_ends.partition_point(|&end| end <= next));
+                let targets = reader.table(next, *end.ok_or_else(|| unreadable(at))?);
+                pending.extend(&targets);
+                found.insert(next, Kind::Table(targets));
+            }
+            Kind::Plain { flow: Flow::Stop, .. } => {}
+            _ => pending.push(next),
+        }
+        found.insert(at, kind);
+    }
+    let operands = found.values().filter_map(|kind| match kind {
+        Kind::Plain { operand, .. } => operand.map(|operand| operand.target),
+        _ => None,
+    });
+    let pool = operands.filter(|target| !found.contains_key(target)).min().unwrap_or(code.bytes.len());
+    let items = found.into_iter().map(|(at, kind)| Item { label: Some(at), kind }).collect();
+    Ok(Listing { items, pool })
+}
+
+struct Reader<'c> {
+    code: &'c Code,
+    decoder: Decoder<'c>,
+}
+
+impl Reader<'_> {
+    fn instruction(&mut self, at: Origin) -> Result<Instruction, FunctionError> {
+        self.decoder.set_position(at).map_err(|_| unreadable(at))?;
+        self.decoder.set_ip(at as u64);
+        Some(self.decoder.decode()).filter(|inst| !inst.is_invalid()).ok_or_else(|| unreadable(at))
+    }
+
+    /// For the instruction that was decoded last.
+    fn classify(&self, inst: &Instruction) -> Kind {
+        let bytes = inst.ip() as Origin..inst.next_ip() as Origin;
+        if inst.is_jmp_short_or_near() || inst.is_jcc_short_or_near() {
+            // The codes follow `None` in the order of their encodings.
+            let condition = (inst.condition_code() as u8).checked_sub(ConditionCode::o as u8);
+            return Kind::Jump { condition, target: inst.near_branch_target() as Origin };
+        }
+        let flow = match inst.mnemonic() {
+            Mnemonic::Call => Flow::Call,
+            Mnemonic::Ret | Mnemonic::Ud2 | Mnemonic::Jmp => Flow::Stop,
+            _ => Flow::Next,
+        };
+        let is_local = inst.is_ip_rel_memory_operand() && self.code.fixups_in(&bytes).is_empty();
+        let operand = is_local.then(|| Relative {
+            field: self.decoder.get_constant_offsets(inst).displacement_offset(),
+            target: inst.ip_rel_memory_address() as Origin,
+        });
+        Kind::Plain { bytes, flow, operand }
+    }
+
+    /// Cranelift follows each truncation with `cmp result, 1; jno done` and code that saturates, which C
+    /// does not ask for. Gives `done`; that code is then never reached, and drops out.
+    fn range_check_after(&mut self, inst: &Instruction) -> Result<Option<Origin>, FunctionError> {
+        use Mnemonic::{Cmp, Cvttsd2si, Cvttss2si, Jno, Vcvttsd2si, Vcvttss2si};
+        if !matches!(inst.mnemonic(), Cvttss2si | Cvttsd2si | Vcvttss2si | Vcvttsd2si) {
+            return Ok(None);
+        }
+        let compare = self.instruction(inst.next_ip() as Origin)?;
+        if compare.mnemonic() != Cmp {
+            return Ok(None);
+        }
+        let jump = self.instruction(compare.next_ip() as Origin)?;
+        Ok((jump.mnemonic() == Jno).then(|| jump.near_branch_target() as Origin))
+    }
+
+    fn table(&self, start: Origin, end: Origin) -> Vec<Origin> {
+        let (entries, _) = self.code.bytes[start..end].as_chunks();
+        entries.iter().map(|&entry| start.wrapping_add_signed(i32::from_le_bytes(entry) as isize)).collect()
+    }
+}
+
+fn unreadable(at: Origin) -> FunctionError {
+    FunctionError::Cranelift(format!("the machine code at offset {at} cannot be read back"))
+}
