@@ -17,11 +17,12 @@ pub fn listing(code: &Code, table_ends: &[Origin]) -> Result<Listing, FunctionEr
             continue;
         }
         let inst = reader.instruction(at)?;
-        let (kind, mut next) = (reader.classify(&inst), inst.next_ip() as Origin);
-        if let Some(done) = reader.range_check_after(&inst)? {
-            next = done;
-        }
+        let (kind, next) = (reader.classify(&inst), inst.next_ip() as Origin);
         match kind {
+            _ if let Some(done) = reader.range_check_after(&inst)? => {
+                found.insert(next, Kind::Jump { condition: None, target: done });
+                pending.push(done);
+            }
             Kind::Jump { condition, target } => {
                 pending.extend([target].into_iter().chain(condition.map(|_| next)))
             }
