@@ -9,7 +9,7 @@ static const char *const names[] = {"zero", "one" + 1};
 static _Thread_local int own = 5, own_zero;
 extern _Thread_local int theirs;
 static _Atomic long shared;
-static _Atomic double shared_real;
+static _Atomic char small;
 
 extern int missing(void) __attribute__((weak));
 __attribute__((weak)) int replaced(void) { return 1; }
@@ -29,7 +29,7 @@ __attribute__((destructor)) static void sooner(void) { puts("sooner"); }
 
 static void *work(void *unused) {
     own++, own_zero++, theirs++;
-    for (int i = 0; i < 1000; i++) shared += own + own_zero + theirs, shared_real += 0.5;
+    for (int i = 0; i < 1000; i++) shared += own + own_zero + theirs, small ^= i;
     return unused;
 }
 
@@ -42,7 +42,7 @@ int main(int argc, char **argv) {
     pthread_t threads[2];
     for (int i = 0; i < 2; i++) pthread_create(&threads[i], NULL, work, NULL);
     for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
-    printf("%ld %g %d %d\n", shared, shared_real, own, theirs);
+    printf("%ld %d %d %d\n", shared, small, own, theirs);
 }
 #else
 _Thread_local int theirs = 7;
