@@ -1,10 +1,62 @@
-//! C to ASIF.
+//! C to ASIF (the papers' Paracite).
+//!
+//! | Stage | Folder | Gives |
+//! |---|---|---|
+//! | preprocess, rewrite tokens, parse | `source` | lang-c's syntax tree, and the way back to the user's text |
+//! | resolve names, check types | `check` | the typed `tree`, in which every conversion is explicit |
+//! | lower | `lower` | a module of what the unit defines or refers to |
+//!
+//! Only `check` reads the syntax tree, and only `lower` writes instructions.
 
-#[derive(Default)]
+mod check;
+mod constant;
+mod error;
+mod lower;
+mod source;
+mod tree;
+mod types;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use asterix_ir::Module;
+
+pub use error::{Diagnostic, Error};
+use source::{Input, Source};
+
+/// Every stage recurses over the program. Pages are touched only as deep as the program nests.
+const STACK_BYTES: usize = 1 << 30;
+
+#[derive(Clone, Debug, Default)]
 pub struct Options {
-    pub preprocessor_args: Vec<std::ffi::OsString>,
+    /// Given to `cc -E`: `-I`, `-D`, `-U`, `-std=`, `-include` and the like.
+    pub preprocessor_args: Vec<OsString>,
+    /// `-fwrapv`: signed overflow wraps around.
+    pub wrapv: bool,
+    /// `-fcommon`: tentative definitions of one name in several files are merged.
+    pub common: bool,
+    /// `-fvisibility=hidden`: definitions are hidden unless they say otherwise.
+    pub hidden: bool,
 }
 
-pub fn compile(_: &std::path::Path, _: &Options) -> std::io::Result<asterix_ir::Module> {
-    Err(std::io::Error::other("there is no front end yet"))
+/// Compiles one C file.
+pub fn compile(path: &Path, options: &Options) -> Result<Module, Error> {
+    compile_input(Input::File(path), options)
+}
+
+/// Compiles C text as the file `<stdin>`, with the default options.
+pub fn compile_source(text: &str) -> Result<Module, Error> {
+    compile_input(Input::Text(text), &Options::default())
+}
+
+fn compile_input(input: Input, options: &Options) -> Result<Module, Error> {
+    let translate = || {
+        let (source, syntax) = Source::parse(input, options)?;
+        let unit = check::check(&syntax, &source).map_err(|faults| source.error(faults))?;
+        lower::lower(&unit, &source, options).map_err(|faults| source.error(faults))
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, translate);
+        thread.map_err(Error::Thread)?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

@@ -1,0 +1,107 @@
+//! Why a file was not compiled, and how that is shown.
+
+use std::io;
+use std::path::PathBuf;
+
+use codespan_reporting::diagnostic::{self, Label};
+use codespan_reporting::files::SimpleFile;
+use codespan_reporting::term::termcolor::Buffer;
+use codespan_reporting::term::{self, Chars, Config};
+
+use crate::source::At;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot read {}: {cause}", path.display())]
+    Read { path: PathBuf, cause: io::Error },
+    #[error("cannot run the preprocessor, `cc -E`: {0}")]
+    NoPreprocessor(io::Error),
+    #[error("cannot start a thread: {0}")]
+    Thread(io::Error),
+    /// What the preprocessor said when it failed.
+    #[error("{0}")]
+    Preprocessor(String),
+    /// The input is not valid C.
+    #[error("{}", render_all(.0, false))]
+    Invalid(Vec<Diagnostic>),
+    /// The input may well be valid, but Asterix cannot compile it.
+    #[error("{}", render_all(.0, false))]
+    Unsupported(Vec<Diagnostic>),
+}
+
+impl Error {
+    /// The whole report, with its own `error:` headings and without a final newline.
+    pub fn render(&self, colour: bool) -> String {
+        match self {
+            Error::Invalid(all) | Error::Unsupported(all) => render_all(all, colour),
+            Error::Preprocessor(report) => report.clone(),
+            _ => format!("error: {self}"),
+        }
+    }
+}
+
+fn render_all(diagnostics: &[Diagnostic], colour: bool) -> String {
+    diagnostics.iter().map(|diagnostic| diagnostic.render(colour)).collect::<Vec<_>>().join("\n\n")
+}
+
+/// One message about one place. Lines and columns count from 1; columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    pub message: String,
+    pub file: String,
+    pub line: u32,
+    pub column: u32,
+    /// How many characters the message is about.
+    pub width: u32,
+    /// The text of the line.
+    pub excerpt: String,
+}
+
+impl Diagnostic {
+    pub fn render(&self, colour: bool) -> String {
+        let above = "\n".repeat(self.line.saturating_sub(1) as usize);
+        let offset = |column: u32| {
+            let found = self.excerpt.char_indices().nth(column.saturating_sub(1) as usize);
+            above.len() + found.map_or(self.excerpt.len(), |(offset, _)| offset)
+        };
+        let label = Label::primary((), offset(self.column)..offset(self.column + self.width));
+        let report = diagnostic::Diagnostic::error().with_message(&self.message).with_label(label);
+        let file = SimpleFile::new(&self.file, format!("{above}{}\n", self.excerpt));
+        let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
+        let config = Config { chars: Chars::ascii(), ..Config::default() };
+        term::emit(&mut buffer, &config, &file, &report).expect("the label lies within the excerpt");
+        String::from_utf8_lossy(buffer.as_slice()).trim_end().to_owned()
+    }
+}
+
+/// A diagnostic whose place has not been looked up yet.
+#[derive(Clone, Debug)]
+pub(crate) struct Fault {
+    pub kind: FaultKind,
+    pub at: At,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum FaultKind {
+    Invalid,
+    Unsupported,
+    /// Follows from an earlier fault, and is not shown.
+    Consequence,
+}
+
+pub(crate) type Checked<T> = Result<T, Fault>;
+
+impl Fault {
+    pub fn unsupported(at: At, what: impl std::fmt::Display) -> Fault {
+        Fault { kind: FaultKind::Unsupported, at, message: format!("Asterix does not support {what}") }
+    }
+}
+
+pub(crate) fn invalid<T>(at: At, message: impl Into<String>) -> Checked<T> {
+    Err(Fault { kind: FaultKind::Invalid, at, message: message.into() })
+}
+
+pub(crate) fn unsupported<T>(at: At, what: impl std::fmt::Display) -> Checked<T> {
+    Err(Fault::unsupported(at, what))
+}
