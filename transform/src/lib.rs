@@ -7,6 +7,8 @@ mod parallel;
 mod pipeline;
 mod plan;
 pub mod scalar;
+#[cfg(test)]
+mod testing;
 pub mod tune;
 pub mod vector;
 

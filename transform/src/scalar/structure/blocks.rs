@@ -95,10 +95,7 @@ impl Flattener<'_> {
         if let Some(position) = self.find_branch(region, block, depth) {
             let branch = self.func[region].insts[position];
             self.sink_rest(region, position);
-            for ty in self.func.types(&self.func[block].results) {
-                self.func.add_result(branch, ty);
-            }
-            self.func[region].exit = Exit::yields(&self.func[branch].results);
+            self.yield_through(region, branch, block);
             for arm in self.func[branch].regions.clone() {
                 self.absorb_breaks(arm, block, depth + 1);
             }
@@ -106,7 +103,37 @@ impl Flattener<'_> {
             self.func[region].exit.target = Target::Yield;
             self.breaks[block] -= 1;
             self.changed = true;
+        } else {
+            self.break_last_loop_instead(region, block);
         }
+    }
+
+    /// A loop that ends the block, and has no breaks of its own, takes over those of the block.
+    fn break_last_loop_instead(&mut self, region: RegionId, block: InstId) {
+        let Some(&last) = self.func[region].insts.last() else { return };
+        if !matches!(self.func[last].op, Op::Loop(_)) || self.breaks[last] > 0 {
+            return;
+        }
+        for inner in self.func.regions_in(self.func[last].regions[0]) {
+            if self.func[inner].exit.target == Target::Break(block) {
+                self.func[inner].exit.target = Target::Break(last);
+                self.breaks[block] -= 1;
+                self.breaks[last] += 1;
+            }
+        }
+        if self.breaks[last] > 0 {
+            self.yield_through(region, last, block);
+            self.changed = true;
+        }
+    }
+
+    /// Gives the last instruction of a region the results of `block`, and makes the region yield them.
+    fn yield_through(&mut self, region: RegionId, last: InstId, block: InstId) {
+        self.func[last].results.clear();
+        for ty in self.func.types(&self.func[block].results) {
+            self.func.add_result(last, ty);
+        }
+        self.func[region].exit = Exit::yields(&self.func[last].results);
     }
 
     /// The first `If` or `Switch` that leads to a break of `block`, and can take in the rest of the region
