@@ -178,7 +178,7 @@ fn vector_steps(func: &Function, inst: &Inst, ty: Type) -> Option<f64> {
     let int_bits = |value| Some(func.ty(value)).filter(|ty| ty.is_int()).map(Type::bits);
     Some(match inst.op {
         Op::Binary(BinOp::Mul, _) if matches!(ty.bits(), 8 | 64) => 7.0,
-        Op::Binary(BinOp::SMulHigh | BinOp::UMulHigh, _) => return None,
+        Op::Binary(BinOp::SMulHigh | BinOp::UMulHigh, _) => 6.0,
         Op::Binary(BinOp::Shl | BinOp::SShr | BinOp::UShr | BinOp::RotateLeft, _)
             if !is_splat(inst.args[1]) =>
         {
@@ -199,7 +199,7 @@ fn vector_steps(func: &Function, inst: &Inst, ty: Type) -> Option<f64> {
         Op::Cast(Cast::FloatToSigned | Cast::FloatToUnsigned) if int_bits(inst.results[0]) == Some(64) => {
             return None;
         }
-        Op::Cast(Cast::UnsignedToFloat | Cast::FloatToUnsigned | Cast::FloatToSigned) => 5.0,
+        Op::Cast(Cast::UnsignedToFloat | Cast::FloatToUnsigned | Cast::FloatToSigned) => 3.0,
         Op::Cast(Cast::Bits) => 0.0,
         Op::Cast(_) | Op::Select => 1.5,
         _ => 1.0,

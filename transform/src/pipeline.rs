@@ -51,7 +51,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
     ("prune", Pass::Plan),
-    ("vectorize", Pass::Function(vector::vectorize)),
+    ("vectorize", Pass::Memory(vector::vectorize)),
     ("rehoist", Pass::FreshMemory(move_loads)),
     ("unroll", Pass::Function(tune::unroll)),
     // Last, since it hides the subscripts that every other pass reads.

@@ -98,11 +98,11 @@ impl Chooser<'_> {
     /// Prices vectors for the loop as it will be behind its guard.
     fn assess(&self, inst: InstId, independent: &Independent) -> Option<vector::Assessment> {
         if independent.widenings.is_empty() {
-            return vector::assess(self.func, inst);
+            return vector::assess(self.func, self.memory, inst);
         }
         let mut widened = self.func.clone();
         crate::parallel::widen(&mut widened, inst, &independent.widenings);
-        vector::assess(&widened, inst)
+        vector::assess(&widened, self.memory, inst)
     }
 
     /// The proof for a loop that should go to threads, or why it should not.

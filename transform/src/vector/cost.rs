@@ -130,7 +130,14 @@ impl Estimate<'_> {
         };
         let condition = func.producer(func[id].args[0]);
         let is_index = || condition.is_some_and(|inst| !inst.args.iter().any(|&arg| self.is_loaded(arg)));
-        match (leaves(0), leaves(1), condition.map(|inst| &inst.op)) {
+        // The only calls in a kernel are those of recoveries.
+        let calls = |&inst: &InstId| matches!(func[inst].op, Op::Call(_));
+        let recovers = || {
+            func[func[id].regions[0]].insts.iter().any(|inst| {
+                calls(inst) || func[*inst].regions.iter().any(|&arm| func[arm].insts.iter().any(calls))
+            })
+        };
+        match (leaves(0) || recovers(), leaves(1), condition.map(|inst| &inst.op)) {
             (true, false, _) => RARELY,
             (false, true, _) => 1.0 - RARELY,
             (_, _, Some(Op::Any)) => MOSTLY,

@@ -1,6 +1,7 @@
 //! A loop lifted out of its function, checked, and made ready for widening.
 
 use asterix_analysis::loops::{self, CarriedKind};
+use asterix_analysis::memory::MemoryView;
 use asterix_ir::{
     BinOp, Builder, Cmp, Copier, Exit, Function, InstId, Op, Order, RegionId, Scalar, Signature, Target,
     Type, Value,
@@ -8,6 +9,7 @@ use asterix_ir::{
 use asterix_oracle::vector as prices;
 use rustc_hash::FxHashSet;
 
+use super::recovery::is_recovery;
 use super::shape::{Shape, Shapes};
 
 /// Larger bodies stay scalar, which bounds the work of trying several lane counts.
@@ -37,8 +39,8 @@ pub enum Carry {
 }
 
 impl Kernel {
-    pub fn lift(host: &Function, for_loop: InstId) -> Option<Kernel> {
-        if !is_supported(host, for_loop) {
+    pub fn lift(host: &Function, memory: &MemoryView, for_loop: InstId) -> Option<Kernel> {
+        if !is_supported(host, memory, for_loop) {
             return None;
         }
         let carries = carries(host, for_loop);
@@ -99,7 +101,7 @@ impl Kernel {
     }
 }
 
-fn is_supported(func: &Function, for_loop: InstId) -> bool {
+fn is_supported(func: &Function, memory: &MemoryView, for_loop: InstId) -> bool {
     if func.strict_float || !matches!(func[for_loop].op, Op::For { step: 1, .. }) {
         return false;
     }
@@ -109,13 +111,22 @@ fn is_supported(func: &Function, for_loop: InstId) -> bool {
         let ty = func.ty(value);
         !ty.is_vector() && !matches!(ty.scalar, Scalar::I128 | Scalar::F80)
     };
+    let recoveries = insts.iter().filter(|&&inst| is_recovery(func, inst));
+    let stay_scalar: FxHashSet<&InstId> =
+        recoveries.flat_map(|&inst| &func[func[inst].regions[0]].insts).collect();
     // Lanes set `errno` out of order, which shows only if they set different codes.
     let mut errno = None;
     insts.len() <= MAX_INSTS
         && func[body].exit.target == Target::Yield
         && func[body].params.iter().all(fits_a_lane)
-        && insts.iter().map(|&inst| &func[inst]).all(|inst| {
+        && insts.iter().all(|&id| {
+            let inst = &func[id];
             let known = match inst.op {
+                Op::Local { .. } => stay_scalar.contains(&id),
+                Op::Call(_) if stay_scalar.contains(&id) => {
+                    let effects = memory.effects(func, id);
+                    !effects.sets_errno && effects.barrier.is_none()
+                }
                 Op::Load(order) | Op::Store(order) => order == Order::Plain,
                 Op::SetErrno { code } => *errno.get_or_insert(code) == code,
                 Op::If | Op::Switch(_) | Op::Block | Op::Loop(_) | Op::For { .. } => true,

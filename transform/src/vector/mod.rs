@@ -16,11 +16,13 @@ mod address;
 mod cost;
 mod groups;
 mod kernel;
+mod recovery;
 mod shape;
 #[cfg(test)]
 mod tests;
 mod widen;
 
+use asterix_analysis::memory::MemoryView;
 use asterix_ir::{Builder, Exit, Function, InstId, Op, Target};
 use asterix_oracle::vector as prices;
 
@@ -36,8 +38,8 @@ pub struct Assessment {
 }
 
 /// The best lane count for a `For` whose iterations are independent, if it can be vectorized.
-pub fn assess(func: &Function, for_loop: InstId) -> Option<Assessment> {
-    let kernel = Kernel::lift(func, for_loop)?;
+pub fn assess(func: &Function, memory: &MemoryView, for_loop: InstId) -> Option<Assessment> {
+    let kernel = Kernel::lift(func, memory, for_loop)?;
     let trips = cost::constant_trips(func, for_loop);
     let scalar = cost::per_iteration(&kernel.original)?;
     let mut best: Option<Assessment> = None;
@@ -74,14 +76,14 @@ fn trial(kernel: &Kernel, lanes: u8) -> Function {
 }
 
 /// Rewrites each `For` that is tagged with a lane count, and clears the tag.
-pub fn vectorize(func: &mut Function) {
+pub fn vectorize(func: &mut Function, memory: &MemoryView) {
     for region in func.regions_in(func.body) {
         let mut insts = Vec::new();
         for inst in func[region].insts.clone() {
             if let Op::For { tag, .. } = &mut func[inst].op
                 && let Some(lanes) = tag.lanes.take().filter(|&lanes| lanes > 1)
             {
-                insts.extend(run_ahead(func, inst, lanes).unwrap_or_default());
+                insts.extend(run_ahead(func, memory, inst, lanes).unwrap_or_default());
             }
             insts.push(inst);
         }
@@ -90,8 +92,8 @@ pub fn vectorize(func: &mut Function) {
 }
 
 /// Gives vector loops to place before the scalar one, which now runs only the iterations that they leave.
-fn run_ahead(func: &mut Function, for_loop: InstId, lanes: u8) -> Option<Vec<InstId>> {
-    let kernel = Kernel::lift(func, for_loop)?;
+fn run_ahead(func: &mut Function, memory: &MemoryView, for_loop: InstId, lanes: u8) -> Option<Vec<InstId>> {
+    let kernel = Kernel::lift(func, memory, for_loop)?;
     let mut operands = func[for_loop].args.clone();
     let span = func[for_loop].span;
     let mut builder = Builder::new(func, span);

@@ -4,6 +4,7 @@ use asterix_ir::{BinOp, Cast, Function, Inst, InstId, Op, RegionId, Target, Type
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::kernel::Carry;
+use super::recovery::is_recovery;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -75,7 +76,9 @@ impl Shapes {
     /// `around` lists the instructions that hold the region, outermost first.
     fn visit_region(&mut self, func: &Function, region: RegionId, around: &mut Vec<InstId>) {
         for &inst in &func[region].insts {
-            if !func[inst].regions.is_empty() {
+            if is_recovery(func, inst) {
+                func[inst].results.iter().for_each(|&result| self.join(result, Shape::Varying));
+            } else if !func[inst].regions.is_empty() {
                 self.visit_holder(func, inst, around);
             } else if let Some(&result) = func[inst].results.first() {
                 self.join(result, self.derive(func, &func[inst]));

@@ -4,6 +4,7 @@ use asterix_ir::{Exit, InstId, Op, RegionId, Target, Type, Value};
 
 use super::values::Slot;
 use super::{Wide, Widener};
+use crate::vector::recovery::is_recovery;
 use crate::vector::shape::Shape;
 
 /// An emitted instruction whose regions are being filled.
@@ -36,6 +37,7 @@ impl Widener<'_, '_> {
         let (inst, shapes) = (&self.source[id], &self.kernel.shapes);
         let entry = self.active;
         let results = match inst.op {
+            Op::If if is_recovery(self.source, id) => return self.recover(id),
             Op::If if shapes.diverges(id) => return self.divergent_if(id),
             Op::Loop(_) | Op::For { .. } => self.repeat(id),
             _ => self.choose(id),

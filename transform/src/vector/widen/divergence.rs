@@ -3,7 +3,7 @@
 //! Lanes that break early leave their results among the departures and become inactive. A loop's carried values
 //! therefore need no blending: they run on, as rubbish, in the lanes that have left.
 
-use asterix_ir::{BinOp, Exit, InstId, Op, RegionId, Target, Type, UnOp, Value};
+use asterix_ir::{BinOp, Copier, Exit, InstId, Op, RegionId, Target, Type, UnOp, Value};
 
 use super::control::{Frame, Waiting};
 use super::{Wide, Widener};
@@ -36,6 +36,39 @@ impl Widener<'_, '_> {
             self.drop_departed(entry);
             self.leave_if_none_active();
         }
+    }
+
+    /// Emits a [recovery](crate::vector::recovery).
+    pub(super) fn recover(&mut self, id: InstId) {
+        let source = self.source;
+        let inst = &source[id];
+        let mask = self.mask(inst.args[0], self.mask_type);
+        let mask = self.among_active(mask);
+        let any = self.any(mask);
+        let frame = self.open(id, Op::If, Waiting::None);
+        let by_lane = self.region(&[], |w, _| {
+            let copies: Vec<InstId> = (0..w.lanes).map(|lane| w.copy_for_lane(id, mask, lane)).collect();
+            let lanes = |at| Wide::Lanes(copies.iter().map(|&copy| w.b.func[copy].results[at]).collect());
+            let results = (0..inst.results.len()).map(lanes).collect();
+            Exit::yields(&w.outgoing(&frame, results))
+        });
+        let usual = self.region(&[], |w, _| w.run_to_end(inst.regions[1], &frame));
+        let results = self.close(&[any], &[by_lane, usual]);
+        self.bind(&inst.results, results);
+    }
+
+    /// A scalar copy of an `If`, whose condition is one lane of the mask.
+    fn copy_for_lane(&mut self, id: InstId, mask: Value, lane: u8) -> InstId {
+        let source = self.source;
+        let mut copier = Copier::out_of(source);
+        for captured in source[id].regions.iter().flat_map(|&arm| source.captures(arm)) {
+            copier.bind(&[captured], &[self.lane(captured, lane)]);
+        }
+        let condition = self.is_set(mask, lane);
+        let copy = copier.inst(self.b.func, id);
+        self.b.func[copy].args[0] = condition;
+        self.b.insts.push(copy);
+        copy
     }
 
     /// Runs an arm of the `If` in the lanes of `mask`, which may be empty.
