@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use asterix_ir::Function;
+use asterix_ir::{Function, Module};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::ir::{self as clif, ExternalName, LibCall};
 use cranelift_codegen::isa::TargetIsa;
 use cranelift_codegen::{Context, FinalizedMachReloc, FinalizedRelocTarget};
 
 use crate::emit::Emitter;
-use crate::symbols::{Placement, Reference, Routine};
+use crate::symbols::{Named, Reference};
 use crate::{FunctionError, layout, lower};
 
 pub struct Code {
@@ -32,11 +32,11 @@ pub struct Fixup {
     pub addend: i64,
 }
 
-pub fn function(func: &Function, placement: &Placement, isa: &dyn TargetIsa) -> Result<Code, FunctionError> {
-    build(isa, |emit| lower::function(func, placement, emit))
+pub fn function(module: &Module, func: &Function, isa: &dyn TargetIsa) -> Result<Code, FunctionError> {
+    build(isa, |emit| lower::function(module, func, emit))
 }
 
-/// The body of [`Routine::SetErrno`].
+/// The body of [`Named::SetErrno`].
 pub fn errno_setter(code: i32, isa: &dyn TargetIsa) -> Result<Code, FunctionError> {
     build(isa, |emit| {
         emit.define_errno_setter(code);
@@ -69,12 +69,15 @@ fn fixup(
     func: &clif::Function,
     references: &[Reference],
 ) -> Result<Fixup, FunctionError> {
-    use FinalizedRelocTarget::ExternalName as Named;
-    let library = |name| Reference::Call(Routine::Library(name));
+    use FinalizedRelocTarget::ExternalName as External;
     let target = match &reloc.target {
-        Named(ExternalName::User(name)) => references[func.params.user_named_funcs()[*name].index as usize],
-        Named(ExternalName::LibCall(LibCall::Memcpy)) => library("memcpy"),
-        Named(ExternalName::LibCall(LibCall::ElfTlsGetAddr)) => library("__tls_get_addr"),
+        External(ExternalName::User(name)) => {
+            references[func.params.user_named_funcs()[*name].index as usize]
+        }
+        External(ExternalName::LibCall(LibCall::Memcpy)) => Reference::Address(Named::Library("memcpy")),
+        External(ExternalName::LibCall(LibCall::ElfTlsGetAddr)) => {
+            Reference::Call(Named::Library("__tls_get_addr"))
+        }
         other => return Err(FunctionError::Cranelift(format!("unexpected reference to {other:?}"))),
     };
     Ok(Fixup { offset: reloc.offset as usize, target, addend: reloc.addend })

@@ -20,22 +20,20 @@ mod vector;
 use asterix_ir::{Linkage, Module, Name};
 use rayon::prelude::*;
 
-use crate::symbols::Placement;
-
 /// Lowering recurses as deeply as the source nests. Only the pages that it touches are ever mapped.
 const STACK_BYTES: usize = 256 << 20;
 
-/// Compiles every definition of a verified module. The bytes do not depend on the number of threads.
+/// Compiles every definition of a verified module. The object is position-independent, fit for a program or
+/// a shared library, and its bytes do not depend on the number of threads.
 pub fn emit_object(module: &Module, options: &Options) -> Result<Vec<u8>, Error> {
     let isa = target::isa(options)?;
-    let placement = Placement::new(module, options.shared);
     let emitted: Vec<_> = module
         .functions
         .iter()
         .filter(|(id, _)| module.symbols[**id].linkage != Linkage::InlineOnly)
         .collect();
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
-    let compile = |&(&id, func)| match compile::function(func, &placement, &*isa) {
+    let compile = |&(&id, func)| match compile::function(module, func, &*isa) {
         Ok(code) => Ok((id, code)),
         Err(cause) => Err(Error::Function {
             place: module.locate(func.span),
@@ -46,14 +44,11 @@ pub fn emit_object(module: &Module, options: &Options) -> Result<Vec<u8>, Error>
     // Collected in two steps, so that the error is that of the first function rather than the fastest.
     let functions: Vec<_> = pool.install(|| emitted.par_iter().map(compile).collect());
     let functions = functions.into_iter().collect::<Result<Vec<_>, _>>()?;
-    elf::write(module, &placement, &functions, &*isa)
+    elf::write(module, &functions, &*isa)
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The object may go into a shared library, where other definitions can take the place of its own.
-    /// Code is position-independent either way.
-    pub shared: bool,
     pub cpu: Cpu,
     /// Runs Cranelift's verifier on each function.
     pub verify: bool,

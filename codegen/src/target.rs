@@ -7,8 +7,7 @@ use crate::{Cpu, Error, Options};
 
 const SETTINGS: [(&str, &str); 8] = [
     ("opt_level", "none"),
-    // Position independence comes from the relocations that `symbols` chooses.
-    ("is_pic", "false"),
+    ("is_pic", "true"),
     ("use_colocated_libcalls", "true"),
     ("tls_model", "elf_gd"),
     // Arguments on the stack are found through the frame pointer.

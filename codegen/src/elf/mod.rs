@@ -6,27 +6,22 @@ use asterix_ir::{Data, Linkage, Module, SymbolId, SymbolKind, Visibility};
 use cranelift_codegen::isa::TargetIsa;
 use object::write::{self, Object, SectionId, SymbolSection};
 use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SymbolFlags, SymbolScope, elf};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::sections::{Section, Sections};
 use crate::Error;
 use crate::compile::{self, Code};
 use crate::layout::CODE_ALIGN;
-use crate::symbols::{Placement, Reference, Routine};
+use crate::symbols::{Named, Reference};
 
-pub fn write(
-    module: &Module,
-    placement: &Placement,
-    functions: &[(SymbolId, Code)],
-    isa: &dyn TargetIsa,
-) -> Result<Vec<u8>, Error> {
+pub fn write(module: &Module, functions: &[(SymbolId, Code)], isa: &dyn TargetIsa) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::new(module, isa);
     for (id, code) in functions {
         let symbol = writer.symbol(*id);
         writer.define_code(symbol, Section::of_code(&module.symbols[*id]), code)?;
     }
     for (&id, data) in &module.data {
-        writer.define_data(id, data, placement.is_far(id))?;
+        writer.define_data(id, data)?;
     }
     for id in module.symbols.keys().filter(|&id| module.symbols[id].alias_of.is_some()) {
         writer.define_alias(id)?;
@@ -46,8 +41,9 @@ struct Writer<'m> {
     isa: &'m dyn TargetIsa,
     object: Object<'static>,
     sections: Sections,
+    far: FxHashSet<SymbolId>,
     /// Symbols enter the object when first needed, which leaves out the declarations of headers.
-    symbols: FxHashMap<Routine, write::SymbolId>,
+    symbols: FxHashMap<Named, write::SymbolId>,
     globals: FxHashMap<&'m str, SymbolId>,
 }
 
@@ -59,6 +55,7 @@ impl<'m> Writer<'m> {
             isa,
             object: Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little),
             sections: Sections::default(),
+            far: sections::far_objects(module),
             symbols: FxHashMap::default(),
             globals: globals.map(|(id, symbol)| (&*symbol.name, id)).collect(),
         }
@@ -69,9 +66,8 @@ impl<'m> Writer<'m> {
         let start = self.object.add_symbol_data(symbol, section, &code.bytes, CODE_ALIGN as u64);
         for fixup in &code.fixups {
             let (target, r_type) = match fixup.target {
-                Reference::Call(routine) => (self.routine(routine)?, elf::R_X86_64_PLT32),
-                Reference::Address(id) => (self.symbol(id), elf::R_X86_64_PC32),
-                Reference::TableEntry(id) => (self.symbol(id), elf::R_X86_64_GOTPCREL),
+                Reference::Call(named) => (self.named(named)?, elf::R_X86_64_PLT32),
+                Reference::Address(named) => (self.named(named)?, self.table_relocation(named)),
                 Reference::ThreadLocal(id) => (self.symbol(id), elf::R_X86_64_TLSGD),
             };
             self.relocate(section, start + fixup.offset as u64, r_type, target, fixup.addend)?;
@@ -79,7 +75,15 @@ impl<'m> Writer<'m> {
         Ok(())
     }
 
-    fn define_data(&mut self, id: SymbolId, data: &Data, far: bool) -> Result<(), Error> {
+    /// Only the second kind tells the linker that it may bypass the table.
+    fn table_relocation(&self, named: Named) -> u32 {
+        match named {
+            Named::Symbol(id) if self.far.contains(&id) => elf::R_X86_64_GOTPCREL,
+            _ => elf::R_X86_64_REX_GOTPCRELX,
+        }
+    }
+
+    fn define_data(&mut self, id: SymbolId, data: &Data) -> Result<(), Error> {
         let (symbol, align) = (self.symbol(id), u64::from(data.align.max(1)));
         let source = &self.module.symbols[id];
         if source.linkage == Linkage::Common {
@@ -87,7 +91,8 @@ impl<'m> Writer<'m> {
             (symbol.section, symbol.size, symbol.value) = (SymbolSection::Common, data.size, align);
             return Ok(());
         }
-        let section = self.sections.get(&mut self.object, Section::of_data(source, data, far));
+        let section =
+            self.sections.get(&mut self.object, Section::of_data(source, data, self.far.contains(&id)));
         if self.object.section(section).is_bss() {
             self.object.add_symbol_bss(symbol, section, data.size, align);
             return Ok(());
@@ -133,7 +138,7 @@ impl<'m> Writer<'m> {
     }
 
     fn symbol(&mut self, id: SymbolId) -> write::SymbolId {
-        if let Some(&known) = self.symbols.get(&Routine::Symbol(id)) {
+        if let Some(&known) = self.symbols.get(&Named::Symbol(id)) {
             return known;
         }
         let source = &self.module.symbols[id];
@@ -147,37 +152,37 @@ impl<'m> Writer<'m> {
             SymbolKind::Data => object::SymbolKind::Data,
             SymbolKind::ThreadLocal => object::SymbolKind::Tls,
         };
-        let symbol = self.declare(Routine::Symbol(id), &source.name, kind, scope);
+        let symbol = self.declare(Named::Symbol(id), &source.name, kind, scope);
         self.object.symbol_mut(symbol).weak = source.linkage == Linkage::Weak;
         symbol
     }
 
-    fn routine(&mut self, routine: Routine) -> Result<write::SymbolId, Error> {
-        if let Some(&known) = self.symbols.get(&routine) {
+    fn named(&mut self, named: Named) -> Result<write::SymbolId, Error> {
+        if let Some(&known) = self.symbols.get(&named) {
             return Ok(known);
         }
-        let (name, code) = match routine {
-            Routine::Symbol(id) => return Ok(self.symbol(id)),
-            Routine::Library(name) => {
+        let (name, code) = match named {
+            Named::Symbol(id) => return Ok(self.symbol(id)),
+            Named::Library(name) => {
                 return Ok(match self.globals.get(name) {
                     Some(&id) => self.symbol(id),
-                    None => self.declare(routine, name, object::SymbolKind::Text, SymbolScope::Dynamic),
+                    None => self.declare(named, name, object::SymbolKind::Text, SymbolScope::Dynamic),
                 });
             }
-            Routine::Stub(stub) => (stub.name(self.module), stub.code()),
-            Routine::SetErrno(code) => {
+            Named::Stub(stub) => (stub.name(self.module), stub.code()),
+            Named::SetErrno(code) => {
                 let body = compile::errno_setter(code, self.isa);
                 (format!("set_errno.{code}"), body.map_err(|cause| Error::Target(cause.to_string()))?)
             }
         };
-        let symbol = self.declare(routine, &name, object::SymbolKind::Text, SymbolScope::Compilation);
+        let symbol = self.declare(named, &name, object::SymbolKind::Text, SymbolScope::Compilation);
         self.define_code(symbol, Section::text(), &code)?;
         Ok(symbol)
     }
 
     fn declare(
         &mut self,
-        key: Routine,
+        key: Named,
         name: &str,
         kind: object::SymbolKind,
         scope: SymbolScope,

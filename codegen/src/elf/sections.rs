@@ -1,14 +1,33 @@
 //! Which section holds what.
 
-use asterix_ir::{Data, Symbol, SymbolKind};
+use asterix_ir::{Data, Module, Symbol, SymbolId, SymbolKind};
 use object::elf::{SHF_ALLOC, SHF_EXECINSTR, SHF_TLS, SHF_WRITE, SHT_FINI_ARRAY, SHT_INIT_ARRAY};
 use object::write::{Object, SectionId};
 use object::{SectionFlags, SectionKind};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Asks the linker to place a section after all others.
 const SHF_X86_64_LARGE: u32 = 0x1000_0000;
 const WRITABLE: u32 = SHF_ALLOC | SHF_WRITE;
+
+/// An object of this size is kept out of the 2 GiB that relative addresses span.
+const FAR_OBJECT_BYTES: u64 = 64 << 20;
+/// So is whatever comes after this much data.
+const NEAR_TOTAL_BYTES: u64 = 256 << 20;
+
+/// The objects that go in sections for large data.
+pub fn far_objects(module: &Module) -> FxHashSet<SymbolId> {
+    let mut far = FxHashSet::default();
+    let mut near_bytes = 0;
+    for (&id, data) in &module.data {
+        if data.size >= FAR_OBJECT_BYTES || near_bytes + data.size > NEAR_TOTAL_BYTES {
+            far.insert(id);
+        } else {
+            near_bytes += data.size;
+        }
+    }
+    far
+}
 
 pub struct Section {
     name: String,

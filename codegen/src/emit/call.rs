@@ -8,7 +8,7 @@ use cranelift_codegen::isa::CallConv;
 
 use super::{Emitter, Values, register_type};
 use crate::abi::{self, CallPlan, Piece, Place, Results, Stub};
-use crate::symbols::{Reference, Routine};
+use crate::symbols::{Named, Reference};
 
 /// The room that each of several results has in memory.
 pub(super) const RESULT_STRIDE: i64 = 16;
@@ -17,7 +17,7 @@ const INLINE_RECORD_BYTES: u64 = 128;
 
 #[derive(Clone, Copy)]
 pub enum Callee {
-    Direct(Routine),
+    Direct(Named),
     Indirect(Value),
 }
 
@@ -48,11 +48,11 @@ impl Emitter<'_> {
         }
         let callee = match callee {
             _ if signature.variadic.is_none() => callee,
-            Callee::Direct(Routine::Symbol(symbol)) => Callee::Direct(Routine::Stub(Stub::Variadic(symbol))),
+            Callee::Direct(Named::Symbol(symbol)) => Callee::Direct(Named::Stub(Stub::Variadic(symbol))),
             Callee::Direct(_) => callee,
             Callee::Indirect(address) => {
                 outgoing.push_word(address);
-                Callee::Direct(Routine::Stub(Stub::VariadicIndirect(plan.used.stack_bytes)))
+                Callee::Direct(Named::Stub(Stub::VariadicIndirect(plan.used.stack_bytes)))
             }
         };
         let returned = self.call_planned(callee, &plan, outgoing);
@@ -74,7 +74,7 @@ impl Emitter<'_> {
 
     pub fn call_library(&mut self, name: &'static str, args: &[(Type, Value)], result: Type) -> Value {
         let (types, args): (Vec<Type>, Values) = args.iter().copied().unzip();
-        self.call(Callee::Direct(Routine::Library(name)), &Signature::scalars(&types, &[result]), &args)[0]
+        self.call(Callee::Direct(Named::Library(name)), &Signature::scalars(&types, &[result]), &args)[0]
     }
 
     /// Stubs take and give all scalars in registers, wide ones as two halves.
@@ -84,13 +84,13 @@ impl Emitter<'_> {
         signature.params.extend(args.iter().map(|&arg| AbiParam::new(self.type_of(arg))));
         let results = if results == [I128] { &[I64, I64] } else { results };
         signature.returns.extend(results.iter().copied().map(AbiParam::new));
-        let returned = self.call_raw(Callee::Direct(Routine::Stub(stub)), signature, &args);
+        let returned = self.call_raw(Callee::Direct(Named::Stub(stub)), signature, &args);
         if returned.is_empty() { returned } else { Values::from_elem(self.join_wide(&returned), 1) }
     }
 
     pub fn set_errno(&mut self, code: i32) {
         self.call_raw(
-            Callee::Direct(Routine::SetErrno(code)),
+            Callee::Direct(Named::SetErrno(code)),
             clif::Signature::new(CallConv::PreserveAll),
             &[],
         );
@@ -158,8 +158,8 @@ impl Emitter<'_> {
         let signature = self.cursor.func.import_signature(signature);
         let call = match callee {
             Callee::Indirect(address) => self.ins().call_indirect(signature, address, args),
-            Callee::Direct(routine) => {
-                let name = self.name(Reference::Call(routine));
+            Callee::Direct(named) => {
+                let name = self.name(Reference::Call(named));
                 let data = ExtFuncData { name, signature, colocated: true, patchable: false };
                 let function = self.cursor.func.import_function(data);
                 self.ins().call(function, args)

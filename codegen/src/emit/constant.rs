@@ -122,10 +122,6 @@ impl Emitter<'_> {
         let (name, tls) = (self.name(reference), matches!(reference, Reference::ThreadLocal(_)));
         let data = GlobalValueData::Symbol { name, offset: 0.into(), colocated: true, tls };
         let symbol = self.cursor.func.create_global_value(data);
-        if tls {
-            return self.ins().tls_value(I64, symbol);
-        }
-        let address = self.ins().symbol_value(I64, symbol);
-        if matches!(reference, Reference::TableEntry(_)) { self.load_at(I64, address, 0) } else { address }
+        if tls { self.ins().tls_value(I64, symbol) } else { self.ins().symbol_value(I64, symbol) }
     }
 }

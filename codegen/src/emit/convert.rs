@@ -1,7 +1,7 @@
 //! Casts of scalars.
 
 use asterix_ir::{BinOp, Cast, Cmp, Scalar, Type};
-use cranelift_codegen::ir::types::{F32, F64, I32, I64, I128};
+use cranelift_codegen::ir::types::{F32, F64, I64, I128};
 use cranelift_codegen::ir::{InstBuilder, Opcode, Value};
 
 use super::float::by_precision;
@@ -61,6 +61,7 @@ impl Emitter<'_> {
     /// The result is at least as wide as `to`.
     fn float_to_int(&mut self, from: Type, to: Type, value: Value, signed: bool) -> Value {
         let signed_bits = to.bits() + u32::from(!signed);
+        let word = if signed_bits > 32 { Type::I64 } else { Type::I32 };
         if to == Type::I128 {
             let names = match signed {
                 true => ["__fixsfti", "__fixdfti", "__fixxfti"],
@@ -70,10 +71,10 @@ impl Emitter<'_> {
         } else if signed_bits > 64 {
             self.float_to_unsigned_word(from, value)
         } else if from == Type::F80 {
-            self.call_stub(Stub::Narrow(Scalar::I64), &[value], &[I64])[0]
+            self.call_stub(Stub::Narrow(word.scalar), &[value], &[register_type(word)])[0]
         } else {
             // `layout` removes the saturation, which leaves the one instruction that gcc uses.
-            let wide = self.ins().fcvt_to_sint_sat(if signed_bits > 32 { I64 } else { I32 }, value);
+            let wide = self.ins().fcvt_to_sint_sat(register_type(word), value);
             self.keep_flags(wide)
         }
     }

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{InstBuilder, Opcode, TrapCode, Value};
 
 use crate::emit::{Callee, Emitter, Slot, Test};
-use crate::symbols::Routine;
+use crate::symbols::Named;
 
 const FRAME_BUFFER_BYTES: u64 = 1024;
 const MALLOC_ALIGN: u64 = 16;
@@ -101,5 +101,5 @@ fn malloc(emit: &mut Emitter, size: Value, extra: u64) -> Value {
 }
 
 fn free(emit: &mut Emitter, block: Value) {
-    emit.call(Callee::Direct(Routine::Library("free")), &Signature::scalars(&[Type::PTR], &[]), &[block]);
+    emit.call(Callee::Direct(Named::Library("free")), &Signature::scalars(&[Type::PTR], &[]), &[block]);
 }

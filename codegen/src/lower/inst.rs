@@ -7,7 +7,7 @@ use cranelift_codegen::ir::{self as clif, InstBuilder};
 use super::{Lowering, Place};
 use crate::abi::VarArgs;
 use crate::emit::{Callee, Emitter, Test, int_condition, register_type};
-use crate::symbols::Routine;
+use crate::symbols::Named;
 
 impl Lowering<'_, '_> {
     pub(super) fn inst(&mut self, id: InstId) {
@@ -109,7 +109,7 @@ impl Lowering<'_, '_> {
 
     fn call(&mut self, inst: &Inst, signature: &Signature) {
         let callee = match self.func.def(inst.args[0]) {
-            Def::Symbol(symbol) => Callee::Direct(Routine::Symbol(symbol)),
+            Def::Symbol(symbol) => Callee::Direct(Named::Symbol(symbol)),
             _ => Callee::Indirect(self.scalar(inst.args[0])),
         };
         let args = self.all_parts(&inst.args[1..]);

@@ -8,7 +8,7 @@ mod loops;
 mod switch;
 mod usage;
 
-use asterix_ir::{Def, Function, InstId, RegionId, Value};
+use asterix_ir::{Def, Function, InstId, Module, RegionId, SymbolKind, Value};
 use cranelift_codegen::ir::{self as clif, Block};
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
@@ -19,10 +19,10 @@ use self::heap::Heap;
 use self::usage::Usage;
 use crate::FunctionError;
 use crate::emit::{Emitter, Entry, Slot, Test, Values, register_type};
-use crate::symbols::Placement;
+use crate::symbols::{Named, Reference};
 use crate::vector::{Vector, registers};
 
-pub fn function(func: &Function, placement: &Placement, emit: &mut Emitter) -> Result<(), FunctionError> {
+pub fn function(module: &Module, func: &Function, emit: &mut Emitter) -> Result<(), FunctionError> {
     let usage = Usage::of(func)?;
     emit.strict_float = func.strict_float;
     let (entry, params) = emit.receive(&func.signature);
@@ -30,7 +30,7 @@ pub fn function(func: &Function, placement: &Placement, emit: &mut Emitter) -> R
     let saved_result = entry.result_address.filter(|_| func.returns_twice).map(|address| emit.spill(address));
     let mut lowering = Lowering {
         func,
-        placement,
+        module,
         emit,
         usage,
         entry,
@@ -47,7 +47,7 @@ pub fn function(func: &Function, placement: &Placement, emit: &mut Emitter) -> R
 
 struct Lowering<'a, 'f> {
     func: &'a Function,
-    placement: &'a Placement<'a>,
+    module: &'a Module,
     emit: &'a mut Emitter<'f>,
     usage: Usage,
     entry: Entry,
@@ -116,7 +116,10 @@ impl Lowering<'_, '_> {
         let emit = &mut *self.emit;
         let register = match (self.func.def(value), &self.places[value]) {
             (Def::Const(bits), _) => emit.constant(ty, bits),
-            (Def::Symbol(symbol), _) => emit.symbol_address(self.placement.address_of(symbol)),
+            (Def::Symbol(symbol), _) => emit.symbol_address(match self.module.symbols[symbol].kind {
+                SymbolKind::ThreadLocal => Reference::ThreadLocal(symbol),
+                _ => Reference::Address(Named::Symbol(symbol)),
+            }),
             (_, Place::Registers(parts)) => return parts.clone(),
             (_, Place::Literal(parts)) => {
                 return parts.iter().map(|&bits| emit.vector_constant(ty, bits)).collect();

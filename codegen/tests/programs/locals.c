@@ -30,9 +30,9 @@ out:
 
 static void scopes(int depth) {
     int kept[4] = {1, 2, 3, depth};
-    { char first[1 << 20]; touch(first, sizeof first, 1); }
-    { char second[1 << 20]; touch(second, sizeof second, 1); }
-    { _Alignas(4096) char third[1 << 20]; touch(third, sizeof third, 4096); }
+    if (depth != 7) { char first[1 << 20]; touch(first, sizeof first, 1); }
+    if (depth != 8) { char second[1 << 20]; touch(second, sizeof second, 1); }
+    if (depth != 9) { _Alignas(4096) char third[1 << 20]; touch(third, sizeof third, 4096); }
     /* The stack holds this recursion only if the three share their space. */
     if (depth < 4) scopes(depth + 1);
     printf("%d ", kept[depth % 4]);
@@ -56,7 +56,7 @@ int main(void) {
     int sum = 0;
     for (int i = 0; i < 100; i++) sum += dynamic(i % 2 ? 10 : 5000, i % 5);
     printf("%d, leaks: %d\n", sum, mallinfo2().uordblks > before + 4000);
-    scopes(0);
+    scopes(sum < 0);
     jumps(3);
 }
 #else

@@ -3,7 +3,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-static char huge[3L << 30];
+char beyond[1L << 28], huge[3L << 30], farthest[1L << 28];
 static int after_huge;
 static const char *const names[] = {"zero", "one" + 1};
 static _Thread_local int own = 5, own_zero;
@@ -35,6 +35,7 @@ static void *work(void *unused) {
 
 int main(int argc, char **argv) {
     huge[sizeof huge - argc] = after_huge = 9;
+    printf("%d\n", ++beyond[argc] + ++farthest[argc]);
     printf("%d %d %s\n", huge[sizeof huge - 1], after_huge, names[argc]);
     printf("%d %d %d %d\n", missing ? missing() : -1, replaced(), replaced_data, hidden);
     int (*volatile outside)(void) = elsewhere;

@@ -55,7 +55,7 @@ fn check(name: &str) {
     let options =
         asterix_frontend::Options { preprocessor_args: vec!["-DOURS".into()], ..Default::default() };
     let mut module = asterix_frontend::compile(&path, &options).unwrap();
-    let shared = write_object(&module, Options { shared: true, ..Options::default() }, folder.path());
+    let shared = write_object(&module, Options::default(), folder.path());
     cc(&[&shared], &["-shared"], &library);
     assert_eq!(run(&library), expected, "as a shared library");
 

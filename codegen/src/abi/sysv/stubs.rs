@@ -6,7 +6,7 @@
 use asterix_ir::{BinOp, Cmp, Module, Scalar, SymbolId};
 
 use crate::compile::{Code, Fixup};
-use crate::symbols::{Reference, Routine};
+use crate::symbols::{Named, Reference};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Stub {
@@ -23,7 +23,7 @@ pub enum Stub {
     Sqrt,
     /// From an `F32`, `F64` or `I64` to an `F80`.
     Widen(Scalar),
-    /// From an `F80` to an `F32`, `F64` or `I64`.
+    /// From an `F80` to an `F32`, `F64`, `I32` or `I64`.
     Narrow(Scalar),
     /// Of two floats, raising the flags that C does.
     Compare(Scalar, Cmp),
@@ -70,7 +70,7 @@ impl Stub {
         };
         let mut fixups = Vec::new();
         if let Stub::Variadic(symbol) = self {
-            let target = Reference::Call(Routine::Symbol(symbol));
+            let target = Reference::Call(Named::Symbol(symbol));
             fixups.push(Fixup { offset: bytes.len() - 4, target, addend: -4 });
         }
         Code { bytes, fixups }
@@ -100,6 +100,7 @@ fn narrow(to: Scalar) -> Vec<u8> {
     let (store, load): (&[u8], &[u8]) = match to {
         Scalar::F32 => (&[0xd9, 0x5c], &[0xf3, 0x0f, 0x10, 0x44]), // fstp dword; movss to xmm0
         Scalar::F64 => (&[0xdd, 0x5c], &[0xf2, 0x0f, 0x10, 0x44]), // fstp qword; movsd to xmm0
+        Scalar::I32 => (&[0xdb, 0x4c], &[0x8b, 0x44]),             // fisttp dword; mov to eax
         _ => (&[0xdd, 0x4c], &[0x48, 0x8b, 0x44]),                 // fisttp qword; mov to rax
     };
     [store, SCRATCH, load, SCRATCH].concat()
