@@ -2,6 +2,8 @@
 
 use asterix_ir::Module;
 
+pub type Pass<'a> = dyn Fn(&mut Module) + 'a;
+
 /// Reads ASIF if the text starts with its header, and C otherwise.
 pub fn module(source: &str) -> Module {
     let module = if source.trim_start().starts_with("asif ") {
@@ -14,7 +16,7 @@ pub fn module(source: &str) -> Module {
 }
 
 /// Runs the passes in order, verifying the module after each.
-pub fn run(module: &mut Module, passes: &[&dyn Fn(&mut Module)]) {
+pub fn run(module: &mut Module, passes: &[&Pass]) {
     for (index, pass) in passes.iter().enumerate() {
         pass(module);
         verify(module, &format!("the output of pass {index}"));
@@ -22,7 +24,7 @@ pub fn run(module: &mut Module, passes: &[&dyn Fn(&mut Module)]) {
 }
 
 /// The functions of the source after the passes.
-pub fn after(source: &str, passes: &[&dyn Fn(&mut Module)]) -> String {
+pub fn after(source: &str, passes: &[&Pass]) -> String {
     let mut module = module(source);
     run(&mut module, passes);
     functions(&module)

@@ -6,8 +6,6 @@ mod random;
 mod simplify;
 mod structure;
 
-use asterix_ir::Module;
-
 use super::{clean, inline, lower_library_calls, remove_unused};
 use crate::testing;
 
@@ -22,22 +20,16 @@ macro_rules! cases {
 }
 use cases;
 
-fn check(source: &str) -> String {
-    let mut module = testing::module(source);
-    canonicalize_in_steps(&mut module);
-    testing::functions(&module)
-}
+/// Canonicalization, in steps that are each verified.
+const STEPS: &[&testing::Pass] = &[
+    &remove_unused,
+    &lower_library_calls,
+    &|module| module.functions.values_mut().for_each(|func| _ = super::promote(func)),
+    &|module| module.functions.values_mut().for_each(clean),
+    &super::promote_all,
+    &inline,
+];
 
-fn canonicalize_in_steps(module: &mut Module) {
-    testing::run(
-        module,
-        &[
-            &remove_unused,
-            &lower_library_calls,
-            &|module| module.functions.values_mut().for_each(|func| _ = super::promote(func)),
-            &|module| module.functions.values_mut().for_each(clean),
-            &super::promote_all,
-            &inline,
-        ],
-    )
+fn check(source: &str) -> String {
+    testing::after(source, STEPS)
 }

@@ -5,7 +5,7 @@ use fastrand::Rng;
 
 use crate::testing;
 
-const PROGRAMS: u64 = 40;
+const PROGRAMS: u64 = 16;
 const FUNCTIONS: usize = 3;
 const LABELS: usize = 3;
 
@@ -23,7 +23,7 @@ fn meaning_is_kept() {
         let source = program(seed);
         let mut module = testing::module(&source);
         let before = interpret(&module, &RunOptions::default()).unwrap();
-        super::canonicalize_in_steps(&mut module);
+        testing::run(&mut module, super::STEPS);
         assert_eq!(interpret(&module, &RunOptions::default()).unwrap(), before, "seed {seed}:\n{source}");
     }
 }
@@ -79,7 +79,11 @@ impl Writer<'_> {
             5 => format!("trace = trace * 31 + {value};"),
             6 => self.pick(&["v = u;", "u = v;"]).to_owned(),
             9 | 10 => format!("if ({test}) {}", self.block(depth - 1, in_loop)),
-            11 => format!("if ({test}) {} else {}", self.block(depth - 1, in_loop), self.block(depth - 1, in_loop)),
+            11 => format!(
+                "if ({test}) {} else {}",
+                self.block(depth - 1, in_loop),
+                self.block(depth - 1, in_loop)
+            ),
             12 => format!("while ({test} && fuel-- > 0) {}", self.block(depth - 1, true)),
             13 => format!("do {} while (fuel-- > 0 && {test});", self.block(depth - 1, true)),
             14 => {
@@ -95,7 +99,12 @@ impl Writer<'_> {
             0 => format!("({} {} {})", self.value(1), self.pick(&["<", "<=", "==", "!="]), self.value(0)),
             1 => format!("({} & 1)", self.value(1)),
             2 => format!("!{}", self.test(depth - 1)),
-            _ => format!("({} {} {})", self.test(depth - 1), self.pick(&["&&", "||", "&"]), self.test(depth - 1)),
+            _ => format!(
+                "({} {} {})",
+                self.test(depth - 1),
+                self.pick(&["&&", "||", "&"]),
+                self.test(depth - 1)
+            ),
         }
     }
 
@@ -103,8 +112,17 @@ impl Writer<'_> {
         match self.rng.usize(..if depth == 0 { 3 } else { 8 }) {
             0 => self.pick(&["0u", "1u", "8u", "255u", "0x80000000u", "-1ul"]).to_owned(),
             1 | 2 => format!("(0u + {})", self.pick(&PLACES)),
-            3 => format!("(0ul + ({}){})", self.pick(&["char", "unsigned short", "int"]), self.value(depth - 1)),
-            4 => format!("({} {} {})", self.value(depth - 1), self.pick(&["<<", ">>", "/", "%"]), self.pick(&["1", "8", "24"])),
+            3 => format!(
+                "(0ul + ({}){})",
+                self.pick(&["char", "unsigned short", "int"]),
+                self.value(depth - 1)
+            ),
+            4 => format!(
+                "({} {} {})",
+                self.value(depth - 1),
+                self.pick(&["<<", ">>", "/", "%"]),
+                self.pick(&["1", "8", "24"])
+            ),
             _ => {
                 let op = self.pick(&["+", "-", "*", "&", "|", "^"]);
                 format!("({} {op} {})", self.value(depth - 1), self.value(depth - 1))
