@@ -1,9 +1,16 @@
 //! Shaping loops and branches for the processor: if-conversion, unrolling, strength reduction.
 
+mod counters;
+mod iterations;
+mod products;
 mod select;
 mod strength;
+#[cfg(test)]
+mod tests;
 mod unroll;
+mod unroll_fully;
 
 pub use select::convert_ifs;
 pub use strength::reduce_strength;
-pub use unroll::{unroll, unroll_fully};
+pub use unroll::unroll;
+pub use unroll_fully::unroll_fully;

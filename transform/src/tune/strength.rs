@@ -10,7 +10,11 @@
 use asterix_analysis::loops::{Poly, Reading, Scope};
 use asterix_ir::{BinOp, Builder, Function, InstId, Op, RegionId, Target, Type, Value, Wrap};
 
+use super::counters::widen_counters;
+use super::iterations::step;
+use super::products::reduce_products;
 use crate::materialize::Materializer;
+use crate::scalar::clean;
 
 /// The scales of an addressing mode.
 const SCALES: [i128; 4] = [1, 2, 4, 8];
@@ -18,6 +22,15 @@ const SCALES: [i128; 4] = [1, 2, 4, 8];
 const MAX_STREAMS: usize = 48;
 
 pub fn reduce_strength(func: &mut Function) {
+    widen_counters(func);
+    reduce_loops(func, reduce);
+    // Most products served only the old addresses.
+    clean(func);
+    reduce_loops(func, reduce_products);
+}
+
+/// Inner loops go first. `reduce` gives the instructions that go ahead of its loop.
+fn reduce_loops(func: &mut Function, reduce: fn(&mut Function, InstId) -> Vec<InstId>) {
     for region in func.regions_in(func.body).into_iter().rev() {
         let mut insts = Vec::new();
         for inst in func[region].insts.clone() {
@@ -47,12 +60,17 @@ fn streams(scope: &Scope) -> Vec<Stream> {
     for inst in own_accesses(func, scope.body()) {
         let address = scope.read(func[inst].args[0], Reading::Modular);
         let Some((stride, rest)) = address.linear_in(index) else { continue };
-        let Some(pointer) = rest.values().find(|&value| func.ty(value) == Type::PTR) else { continue };
+        let pointer = base_pointer(func, func[inst].args[0]);
+        let rest = &rest - &scope.read(pointer, Reading::Modular);
         let Ok(displacement) = i32::try_from(rest.constant_term()) else { continue };
-        if stride.is_zero() || !scope.is_invariant(&stride) || !scope.is_invariant(&rest) {
+        if stride.is_zero()
+            || scope.varies(pointer)
+            || !scope.is_invariant(&stride)
+            || !scope.is_invariant(&rest)
+        {
             continue;
         }
-        let (origin, access) = (&rest.symbolic_part() - &pointer.into(), (inst, displacement.into()));
+        let (origin, access) = (rest.symbolic_part(), (inst, displacement.into()));
         match streams
             .iter_mut()
             .find(|old| (old.pointer, &old.origin, &old.stride) == (pointer, &origin, &stride))
@@ -67,6 +85,17 @@ fn streams(scope: &Scope) -> Vec<Stream> {
     streams
 }
 
+/// What an address is displaced from. Another pointer in its polynomial may be of another object, as in
+/// `to + (end - from)`, and a new address built on that one would mislead the analysis of memory.
+fn base_pointer(func: &Function, mut address: Value) -> Value {
+    while let Some(inst) = func.producer(address)
+        && matches!(inst.op, Op::Index { .. } | Op::Offset { .. })
+    {
+        address = inst.args[0];
+    }
+    address
+}
+
 /// The loads and stores of a loop, but for those of its inner `For`s.
 fn own_accesses(func: &Function, region: RegionId) -> Vec<InstId> {
     let accesses = |&inst: &InstId| match func[inst].op {
@@ -77,14 +106,13 @@ fn own_accesses(func: &Function, region: RegionId) -> Vec<InstId> {
     func[region].insts.iter().flat_map(accesses).collect()
 }
 
-/// Gives the instructions that go ahead of the loop.
 fn reduce(func: &mut Function, for_loop: InstId) -> Vec<InstId> {
     let streams = streams(&Scope::new(func, for_loop));
     if streams.is_empty() {
         return Vec::new();
     }
     let (body, start, span) = (func[for_loop].regions[0], func[for_loop].args[0], func[for_loop].span);
-    let step = if let Op::For { step, .. } = func[for_loop].op { i128::from(step) } else { 1 };
+    let step = i128::from(step(func, for_loop));
     let index = func[body].params[0];
     let mut before = Materializer::before(func, for_loop);
     let (mut ahead, mut head, mut tail) = (Vec::new(), Vec::new(), Vec::new());
