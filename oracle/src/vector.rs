@@ -7,8 +7,9 @@ use std::ops::{Add, AddAssign, Mul};
 use asterix_ir::{BinOp, Cast, Function, Inst, Op, Type, UnOp};
 
 const REGISTER_BYTES: u64 = 16;
-/// The vector registers that values can occupy, with a few kept for temporaries.
-pub const REGISTERS: f64 = 14.0;
+pub const REGISTERS: f64 = 16.0;
+/// Keeping one register's worth of a changing value on the stack.
+pub const SPILL: Work = Work { loads: 2.0, stores: 1.0, stalls: 0.25, ..Work::NONE };
 pub const LINE_BYTES: i64 = 64;
 /// Fetching a cache line that follows the previous one.
 pub const NEXT_LINE: f64 = 1.5;

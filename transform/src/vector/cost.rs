@@ -227,45 +227,43 @@ impl Estimate<'_> {
 
     /// The traffic for values that find no vector register: invariants are reloaded, and the rest stored too.
     fn spills(&self, body: RegionId, usual: &[InstId]) -> Work {
-        let func = self.func;
-        let size = |value: Value| match func.producer(value) {
-            Some(inst) if inst.op == Op::Splat => 1.0,
-            _ => prices::registers(func.ty(value)),
-        };
-        let is_invariant = |value: Value| self.depth(value) <= self.loops.len();
-        let used: FxHashSet<Value> = usual.iter().flat_map(|&id| &func[id].args).copied().collect();
-        let invariants: f64 =
-            used.iter().filter(|&&value| is_invariant(value)).map(|&value| size(value)).sum();
-        let carried: f64 =
-            func[body].params.iter().filter(|param| used.contains(param)).map(|&p| size(p)).sum();
-        // The back end finishes one register's worth of lanes before the next, so temporaries count once.
-        let temporaries = self.most_temporaries(body, usual);
-        let spilled = (carried + temporaries - prices::REGISTERS).max(0.0);
-        let reloaded = (carried + temporaries + invariants - prices::REGISTERS).clamp(0.0, invariants);
-        (Work::LOAD * 2.0 + Work::STORE + Work::STALL * 0.5) * spilled + Work::LOAD * reloaded
+        let used: FxHashSet<Value> = usual.iter().flat_map(|&id| &self.func[id].args).copied().collect();
+        let invariants = used.into_iter().filter(|&value| self.depth(value) <= self.loops.len());
+        let invariants: f64 = invariants.map(|value| self.registers(value)).sum();
+        let live = self.most_live(body, usual);
+        // An invariant needs a register while it is being used.
+        let spilled = (live + invariants.min(2.0) - prices::REGISTERS).max(0.0);
+        let reloaded = (live + invariants - prices::REGISTERS).clamp(0.0, invariants);
+        prices::SPILL * spilled + Work::LOAD * reloaded
     }
 
-    /// The most registers that the results of the instructions fill at one time.
-    fn most_temporaries(&self, body: RegionId, usual: &[InstId]) -> f64 {
+    /// The most registers that the values of an iteration fill at one time.
+    fn most_live(&self, body: RegionId, usual: &[InstId]) -> f64 {
         let func = self.func;
-        let next = &func[body].exit.args;
-        let size = |value: Value| prices::registers(func.ty(value)).sqrt();
-        let is_temporary = |value: &Value| {
-            self.depth(*value) > self.loops.len() && func.producer(*value).is_some() && !next.contains(value)
-        };
         let (mut live, mut now, mut most) = (FxHashSet::default(), 0.0, 0.0f64);
-        for inst in usual.iter().rev().map(|&id| &func[id]) {
-            now -= inst
-                .results
+        let steps = usual.iter().rev().map(|&id| (&func[id].results[..], &func[id].args));
+        for (results, operands) in [(&[][..], &func[body].exit.args)].into_iter().chain(steps) {
+            now -= results
                 .iter()
                 .filter(|result| live.remove(*result))
-                .map(|&dead| size(dead))
+                .map(|&dead| self.registers(dead))
                 .sum::<f64>();
-            let operands = inst.args.iter().copied().filter(is_temporary);
-            now += operands.filter(|&operand| live.insert(operand)).map(size).sum::<f64>();
+            let born = operands
+                .iter()
+                .filter(|&&operand| self.depth(operand) > self.loops.len() && live.insert(operand));
+            now += born.map(|&operand| self.registers(operand)).sum::<f64>();
             most = most.max(now);
         }
         most
+    }
+
+    fn registers(&self, value: Value) -> f64 {
+        match self.func.producer(value).map(|inst| &inst.op) {
+            Some(Op::Splat) => 1.0,
+            // Most become a memory operand of their user.
+            Some(Op::Load(_)) if self.depth(value) > self.loops.len() => 0.0,
+            _ => prices::registers(self.func.ty(value)),
+        }
     }
 }
 

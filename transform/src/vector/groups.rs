@@ -5,7 +5,7 @@
 //! cover their ranges without gaps, so they either coincide, or are disjoint, or make neighbouring iterations
 //! conflict, which the planner has ruled out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use asterix_ir::{Function, InstId, Op, Type};
 
@@ -43,7 +43,7 @@ pub fn find(func: &Function, shapes: &Shapes, insts: &[InstId]) -> Vec<Group> {
     // Where each access happens, given the groups accepted so far.
     let mut place: Vec<usize> = (0..accesses.len()).collect();
     let mut accepted = Vec::new();
-    for group in groups {
+    for group in groups.into_iter().chain(scattered_pairs(shapes, func, &accesses)) {
         let (first, last) =
             group.iter().fold((usize::MAX, 0), |(low, high), &at| (low.min(at), high.max(at)));
         let to = if accesses[first].stores { last } else { first };
@@ -79,6 +79,29 @@ fn candidates(accesses: &[Access]) -> Vec<Vec<usize>> {
         }
     }
     groups
+}
+
+/// Loads of two neighbouring 32-bit fields, of records that lie anywhere.
+fn scattered_pairs(shapes: &Shapes, func: &Function, accesses: &[Access]) -> Vec<Vec<usize>> {
+    // A load that straddles a recent store would wait for it to reach the cache.
+    let stored: BTreeSet<&Terms> =
+        accesses.iter().filter(|access| access.stores).map(|access| &access.address.terms).collect();
+    let mut loads = BTreeMap::new();
+    for (position, Access { inst, ty, address, .. }) in accesses.iter().enumerate() {
+        let is_scattered = match shapes.get(func[*inst].args[0]) {
+            Shape::Uniform => false,
+            Shape::Linear { stride: Some(stride), .. } => !(-4..=4 * MAX_SLOTS).contains(&stride),
+            _ => true,
+        };
+        if is_scattered && ty.size() == 4 && !stored.contains(&address.terms) {
+            loads.entry((&address.terms, *ty, address.offset)).or_insert(position);
+        }
+    }
+    let mut pairs = Vec::new();
+    while let Some(((terms, ty, offset), first)) = loads.pop_first() {
+        pairs.extend(loads.remove(&(terms, ty, offset.wrapping_add(4))).map(|second| vec![first, second]));
+    }
+    pairs
 }
 
 impl Access {

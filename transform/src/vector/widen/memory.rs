@@ -157,15 +157,23 @@ impl Widener<'_, '_> {
     fn load_group(&mut self, group: &Group, leader: InstId) {
         let source = self.source;
         let ty = source.ty(source.result(leader));
-        let vector = ty.with_lanes(self.lanes);
-        let address = self.lane(source[leader].args[0], 0);
-        let before = group.iter().take_while(|&&member| member != leader).count() as i64 * ty.size() as i64;
-        let pieces: Vec<Value> = (0..group.len() as i64)
-            .map(|piece| {
-                let address = self.b.offset(address, piece * vector.size() as i64 - before);
-                self.b.load(vector, address)
-            })
-            .collect();
+        let (address, size, slots) = (source[leader].args[0], ty.size() as i64, group.len() as u8);
+        let before = group.iter().take_while(|&&member| member != leader).count() as i64 * size;
+        let load = |w: &mut Self, lane: u8, skip: i64, lanes: u8| {
+            let address = w.lane(address, lane);
+            let address = w.b.offset(address, skip * size - before);
+            w.b.load(ty.with_lanes(lanes), address)
+        };
+        let mut pieces: Vec<Value> = match self.shape(address) {
+            Shape::Linear { stride: Some(stride), .. } if stride == i64::from(slots) * size => (0..slots)
+                .map(|piece| load(self, 0, i64::from(piece) * i64::from(self.lanes), self.lanes))
+                .collect(),
+            _ => (0..self.lanes).map(|lane| load(self, lane, 0, slots)).collect(),
+        };
+        while pieces.len() > group.len() {
+            let lanes = 2 * self.b.func.ty(pieces[0]).lanes;
+            pieces = pieces.chunks(2).map(|pair| self.shuffle(pair[0], pair[1], 0..lanes)).collect();
+        }
         for (slot, &member) in group.iter().enumerate() {
             let field = self.permute(&pieces, |lane| lane * group.len() + slot);
             self.values.insert(source.result(member), Wide::Vector(field));
