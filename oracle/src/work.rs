@@ -1,11 +1,13 @@
 //! How many cycles a loop takes on one thread, and whether that is enough to share.
 
-use asterix_analysis::loops::{Domain, Poly, Scope};
+use asterix_analysis::loops::{Domain, Poly, Scope, most_trips};
 use asterix_ir::{BinOp, Function, InstId, Module, Op, RegionId, SymbolId, UnOp};
 use rustc_hash::FxHashMap;
 
 /// The iterations assumed of a loop whose bounds say nothing.
 const GUESSED_TRIPS: f64 = 64.0;
+/// A loop that cannot be longer than this is priced at its longest.
+const SHORT: u64 = 16;
 const LIBRARY_CALL: f64 = 40.0;
 const RECURSIVE_CALL: f64 = 20_000.0;
 const MAX_CYCLES: f64 = 1e12;
@@ -92,7 +94,8 @@ impl Prices {
 
     fn nest(&self, scope: &Scope, for_loop: InstId, scale: f64, guessed: &mut bool) -> Poly {
         let (start, end) = scope.range(for_loop);
-        let trips = &end - &start;
+        let bound = most_trips(scope.func, for_loop);
+        let trips = if bound <= SHORT { Poly::from(i128::from(bound)) } else { &end - &start };
         let most =
             Domain::at(scope, for_loop, &[&trips]).extent(scope, &trips, &trips).map(|extent| extent.high);
         let trips =

@@ -1,6 +1,6 @@
 //! Computing, ahead of a loop, values that do not vary in it.
 
-use asterix_analysis::loops::{Condition, Poly};
+use asterix_analysis::loops::{Atom, Condition, Poly};
 use asterix_ir::{BinOp, Builder, Cast, Cmp, Def, Function, InstId, Op, Type, Value, Wrap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -43,6 +43,31 @@ impl Materializer {
     /// The polynomial as an `I64`.
     pub fn poly(&mut self, b: &mut Builder, poly: &Poly, wrap: Wrap) -> Value {
         self.sum(b, poly, &mut Overflow::Is(wrap))
+    }
+
+    /// The polynomial as a pointer, derived from its base, with the steadier terms first so that outer loops can hoist them.
+    pub fn address(&mut self, b: &mut Builder, poly: &Poly) -> Value {
+        let is_base = |monomial: &[Atom], coefficient| {
+            coefficient == 1 && matches!(monomial, [atom] if b.func.ty(atom.value) == Type::PTR)
+        };
+        let Some(base) = poly
+            .terms()
+            .find(|&(monomial, coefficient)| is_base(monomial, coefficient))
+            .map(|term| term.0[0].value)
+        else {
+            let number = self.poly(b, poly, Wrap::Wraps);
+            return b.cast(Cast::Bits, number, Type::PTR);
+        };
+        let bytes = poly - &base.into();
+        let mut terms: Vec<_> = bytes.terms().collect();
+        let is_loop_parameter =
+            |atom: &Atom| matches!(b.func.def(atom.value), Def::Param(region) if region != b.func.body);
+        terms.sort_by_key(|(monomial, _)| monomial.iter().any(is_loop_parameter));
+        let base = self.value(b, base);
+        terms.into_iter().fold(base, |sum, (monomial, coefficient)| {
+            let factor = self.poly(b, &Poly::from_terms([(monomial.clone(), 1)]), Wrap::Wraps);
+            b.index(sum, factor, coefficient as i64)
+        })
     }
 
     /// The condition as a `Bool`. An inequality whose arithmetic overflows is false.

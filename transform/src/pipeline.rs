@@ -51,6 +51,8 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
     ("prune", Pass::Plan),
+    // After the plan, whose reasons should name the two accesses of a recurrence.
+    ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
     ("vectorize", Pass::Memory(vector::vectorize)),
     ("rehoist", Pass::FreshMemory(move_loads)),
     ("unroll", Pass::Function(tune::unroll)),
@@ -79,7 +81,9 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);
                 let steps = std::mem::take(&mut chosen.steps);
-                each_function(module, |id, func| parallel::apply(func, &steps[&id]));
+                let twins = parallel::Twins::make(module, &steps);
+                each_function(module, |id, func| parallel::apply(func, &steps[&id].parallel));
+                twins.install(module);
             }
         }
         observe(name, module);

@@ -1,6 +1,6 @@
 //! Constant bounds on an integer.
 
-use asterix_ir::{BinOp, Cast, Cmp, Function, Op, Type, UnOp, Value, Wrap};
+use asterix_ir::{BinOp, Cast, Cmp, Function, InstId, Op, Type, UnOp, Value, Wrap};
 
 /// Both ends are included, and signed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +17,12 @@ const MAX_DEPTH: u32 = 8;
 /// Bounds a value of up to 64 bits, at a place where `known` holds.
 pub fn interval(func: &Function, value: Value, known: &[Known]) -> Interval {
     bound(func, value, known, MAX_DEPTH)
+}
+
+/// The most iterations that a `For` of step 1 can have.
+pub fn most_trips(func: &Function, for_loop: InstId) -> u64 {
+    let [start, end] = [0, 1].map(|position| interval(func, func[for_loop].args[position], &[]));
+    (end.high - start.low).max(0) as u64
 }
 
 /// Splits a known conjunction, disjunction or negation into the comparisons that it decides.

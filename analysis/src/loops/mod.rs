@@ -23,6 +23,6 @@ pub use domain::{Domain, Extent};
 pub use extreme::Contest;
 pub use flow::{Edge, Flow, Use};
 pub use independence::{Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence};
-pub use interval::{Interval, interval};
+pub use interval::{Interval, interval, most_trips};
 pub use poly::{Atom, Poly};
 pub use scope::{ENDLESS, Reading, Scope, Widening};

@@ -134,7 +134,10 @@ impl<'a> Checker<'a> {
                     params[index].clone()
                 }
                 Some(_) => {
-                    return invalid(local.at, "the type of this parameter differs from that of the prototype");
+                    return invalid(
+                        local.at,
+                        "the type of this parameter differs from that of the prototype",
+                    );
                 }
                 None => local.ty.promoted_argument(),
             };

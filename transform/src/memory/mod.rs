@@ -3,6 +3,7 @@
 //! The passes work best in the order [`forward`], [`hoist`], [`promote_stores`]: the first gives equal
 //! addresses one name, and the second takes those that never change out of their loops.
 
+mod carry;
 mod forward;
 mod hoist;
 mod nest;
@@ -11,6 +12,7 @@ mod promote;
 mod readable;
 mod traffic;
 
+pub use carry::carry_stores;
 pub use forward::forward;
 pub use hoist::hoist;
 pub use promote::promote_stores;

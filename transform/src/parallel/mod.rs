@@ -4,6 +4,8 @@ mod apply;
 mod combine;
 mod outline;
 mod prune;
+mod twins;
 
 pub(crate) use apply::{apply, widen};
 pub(crate) use outline::outline;
+pub(crate) use twins::Twins;

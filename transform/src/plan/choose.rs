@@ -1,16 +1,18 @@
 //! Picks, in each nest, the loop that goes to threads and the loop that goes to vector lanes.
 
-use asterix_analysis::loops::{Condition, Independent, Obstacle, independence};
+use asterix_analysis::loops::{Condition, Independent, Obstacle, independence, most_trips};
 use asterix_analysis::memory::MemoryView;
 use asterix_ir::{Function, InstId, Module, Op, RegionId, Span};
 use asterix_oracle::{Prices, Work};
 
 use super::reason::{Check, Reason, describe_carried};
-use super::{Decision, Form, Sharing, Step};
+use super::{Decision, Form, Sharing, Step, Steps};
 use crate::{Parallel, vector};
 
-/// A constant number of iterations below this leaves cores idle, so an inner loop is preferred.
-const FEW_ITERATIONS: i64 = 4;
+/// A loop of fewer iterations leaves cores idle, so an inner loop is preferred.
+const FEW_ITERATIONS: u64 = 4;
+/// Over fewer iterations, setting vectors up costs more than they save.
+const FEW_LANES: u64 = 8;
 /// Vectors must gain this much to be worth their guard, their remainder and their code.
 const MIN_VECTOR_SPEEDUP: f64 = 1.15;
 
@@ -20,13 +22,14 @@ pub(super) fn choose(
     memory: &MemoryView,
     prices: &Prices,
     parallel: Parallel,
-) -> (Vec<Step>, Vec<Decision>) {
+) -> (Steps, Vec<Decision>) {
     let chooser = Chooser { module, func, memory, prices, parallel };
     let nests = chooser.survey(func.body, 1.0);
     let mut decisions = Vec::new();
     nests.iter().for_each(|nest| chooser.decide(nest, None, true, &mut decisions));
-    let allowed = Allowed { threads: 2, vectors: true, assumed: Vec::new() };
-    (chooser.steps(&nests, &allowed), decisions)
+    let [parallel, serial] =
+        [2, 0].map(|threads| chooser.steps(&nests, &Allowed { threads, vectors: true, assumed: Vec::new() }));
+    (Steps { parallel, serial }, decisions)
 }
 
 /// A loop, with what it could become.
@@ -83,7 +86,7 @@ impl Chooser<'_> {
             (None, inner.iter().map(|nest| nest.saving).sum::<f64>(), None);
         if let Some(Ok(independent)) = &legality {
             let cycles = self.prices.cycles(func, inst);
-            let wide_enough = inner.is_empty() || !self.is_short(inst);
+            let wide_enough = most_trips(func, inst) >= FEW_LANES;
             if wide_enough && let Some(assessment) = self.assess(inst, independent) {
                 let own = cycles * (1.0 - 1.0 / assessment.speedup) - 2.0 * independent.guard().size() as f64;
                 if assessment.speedup >= MIN_VECTOR_SPEEDUP && own > saving {
@@ -123,8 +126,7 @@ impl Chooser<'_> {
     }
 
     fn is_short(&self, for_loop: InstId) -> bool {
-        let [start, end] = [0, 1].map(|position| self.func.const_int(self.func[for_loop].args[position]));
-        start.zip(end).is_some_and(|(start, end)| end.saturating_sub(start) < FEW_ITERATIONS)
+        most_trips(self.func, for_loop) < FEW_ITERATIONS
     }
 
     fn shares_inside(&self, nest: &Nest) -> bool {

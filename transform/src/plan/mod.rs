@@ -24,8 +24,15 @@ pub use verdict::{LoopReport, Verdict};
 #[derive(Debug, Default)]
 pub struct Plan {
     /// Refers to instructions, and so holds only until it is applied.
-    pub(crate) steps: BTreeMap<SymbolId, Vec<Step>>,
+    pub(crate) steps: BTreeMap<SymbolId, Steps>,
     decisions: Vec<Decision>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Steps {
+    pub parallel: Vec<Step>,
+    /// For a copy of the function that uses no threads.
+    pub serial: Vec<Step>,
 }
 
 /// What to do with one `For`: `if guard { the loop in its new form } else { a copy as it was }`.

@@ -79,9 +79,15 @@ impl Site {
                 .collect();
             found.extend(inputs);
         }
+        // A location that became a value is named by its store after the loop.
+        let result = func[looping].results.get(position);
+        let is_store =
+            |inst: &InstId| matches!(func[*inst].op, Op::Store(_)) && func[*inst].args.get(1) == result;
+        let text =
+            func.insts_in(func.body).into_iter().find(is_store).and_then(|store| func[store].text.clone());
         let assignment =
             found.first().and_then(|&value| func.producer(value)).filter(|inst| inst.span.is_known());
-        Site { span: assignment.unwrap_or(&func[looping]).span, text: None, is_call: false }
+        Site { span: assignment.unwrap_or(&func[looping]).span, text, is_call: false }
     }
 
     fn words(&self, place: &Place) -> String {
@@ -90,7 +96,7 @@ impl Site {
             (Some(text), true) => format!("the call of `{text}` ({at})"),
             (Some(text), false) => format!("`{text}` ({at})"),
             (None, true) => format!("the call ({at})"),
-            (None, false) => format!("a value ({at})"),
+            (None, false) => format!("the value computed at {at}"),
         }
     }
 }
@@ -239,7 +245,7 @@ fn conflict_words(place: &Place, write: &Site, other: &Site, other_writes: bool,
                 iterations(-steps)
             )
         }
-        Cause::SamePlace if same => format!("{write} writes the same memory as {write} in every iteration"),
+        Cause::SamePlace if same => format!("{write} overwrites what {write} wrote in the iteration before"),
         Cause::SamePlace => {
             format!("{write} writes the same memory in every iteration, and {other} {does} it")
         }

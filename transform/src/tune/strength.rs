@@ -45,9 +45,8 @@ fn reduce_loops(func: &mut Function, reduce: fn(&mut Function, InstId) -> Vec<In
     }
 }
 
-/// The accesses at `pointer + origin + stride * index`, each with a constant of its own.
+/// The accesses at `origin + stride * index`, each with a constant of its own.
 struct Stream {
-    pointer: Value,
     origin: Poly,
     stride: Poly,
     accesses: Vec<(InstId, i64)>,
@@ -71,12 +70,9 @@ fn streams(scope: &Scope) -> Vec<Stream> {
             continue;
         }
         let (origin, access) = (rest.symbolic_part(), (inst, displacement.into()));
-        match streams
-            .iter_mut()
-            .find(|old| (old.pointer, &old.origin, &old.stride) == (pointer, &origin, &stride))
-        {
+        match streams.iter_mut().find(|old| old.origin == origin && old.stride == stride) {
             Some(stream) => stream.accesses.push(access),
-            None => streams.push(Stream { pointer, origin, stride, accesses: vec![access] }),
+            None => streams.push(Stream { origin, stride, accesses: vec![access] }),
         }
         if streams.len() > MAX_STREAMS {
             return Vec::new();
@@ -119,7 +115,7 @@ fn reduce(func: &mut Function, for_loop: InstId) -> Vec<InstId> {
     let mut offsets: Vec<(&Poly, Value)> = Vec::new();
     for stream in &streams {
         let mut b = Builder::new(func, span);
-        let base = displace(&mut b, &mut before, stream.pointer, &stream.origin);
+        let base = before.address(&mut b, &stream.origin);
         let scale = stream.stride.as_constant().filter(|scale| SCALES.contains(scale));
         let shared = offsets.iter().find(|(stride, _)| *stride == &stream.stride).map(|&(_, offset)| offset);
         let moving = match (scale, shared) {
@@ -158,20 +154,4 @@ fn reduce(func: &mut Function, for_loop: InstId) -> Vec<InstId> {
     func[body].insts.splice(0..0, head);
     func[body].insts.extend(tail);
     ahead
-}
-
-/// `pointer + bytes`, with the steadier terms first so that outer loops can hoist them.
-fn displace(b: &mut Builder, before: &mut Materializer, pointer: Value, bytes: &Poly) -> Value {
-    let mut terms: Vec<_> = bytes.terms().collect();
-    terms.sort_by_key(|(monomial, _)| monomial.iter().map(|atom| changes_often(b.func, atom.value)).max());
-    let pointer = before.value(b, pointer);
-    terms.into_iter().fold(pointer, |sum, (monomial, coefficient)| {
-        let factor = before.poly(b, &Poly::from_terms([(monomial.clone(), 1)]), Wrap::Wraps);
-        b.index(sum, factor, coefficient as i64)
-    })
-}
-
-/// Whether it is the parameter of a loop.
-fn changes_often(func: &Function, value: Value) -> bool {
-    matches!(func.def(value), asterix_ir::Def::Param(region) if region != func.body)
 }
