@@ -8,6 +8,8 @@ use asterix_ir::{BinOp, Cast, Function, Inst, Op, Type, UnOp};
 
 const REGISTER_BYTES: u64 = 16;
 pub const REGISTERS: f64 = 16.0;
+/// The integer registers that a loop can spare for addresses.
+pub const POINTER_REGISTERS: usize = 11;
 /// Keeping one register's worth of a changing value on the stack.
 pub const SPILL: Work = Work { loads: 2.0, stores: 1.0, stalls: 0.25, ..Work::NONE };
 pub const LINE_BYTES: i64 = 64;

@@ -75,7 +75,8 @@ impl Estimate<'_> {
         let streams = self.streams(inst, &usual);
         let lines: f64 = streams.values().map(Stream::cycles).sum();
         let latency = self.recurrence(body, &usual, &streams);
-        (work + Work::INTEGER + self.spills(body, &usual) + Work::STALL * lines).cycles(latency)
+        let pointers = prices::SPILL * streams.len().saturating_sub(prices::POINTER_REGISTERS) as f64;
+        (work + Work::INTEGER + pointers + self.spills(body, &usual) + Work::STALL * lines).cycles(latency)
     }
 
     /// Adds the work of a region that runs in the given share of the iterations.

@@ -54,9 +54,10 @@ pub fn assess(func: &Function, memory: &MemoryView, for_loop: InstId) -> Option<
         let stages: Vec<_> =
             rates.iter().rev().filter(|(n, _)| *n == 1 || used.contains(n)).copied().collect();
         let speedup = prices::speedup(&stages, trips);
-        if best.is_none_or(|best| speedup > best.speedup * prices::WORTH_WIDENING) {
-            best = Some(Assessment { lanes, speedup });
+        if best.is_some_and(|best| speedup < best.speedup * prices::WORTH_WIDENING) {
+            break;
         }
+        best = Some(Assessment { lanes, speedup });
     }
     best
 }

@@ -120,7 +120,7 @@ fn listing(lanes: u8, line: &str) -> String {
     let program = Program::whole(line, 1);
     let mut module = program.vectorized(lanes).unwrap();
     module.functions.values_mut().for_each(scalar::clean);
-    module.to_string()
+    module.to_string().lines().skip_while(|line| !line.starts_with("function")).collect::<Vec<_>>().join("\n")
 }
 
 /// The speedup of each loop of a nest, outermost first.
