@@ -90,7 +90,11 @@ impl<'s> Copier<'s> {
         let source = self.source.unwrap_or(into);
         let params = source[old].params.clone();
         let types = source.types(&params);
+        let names: Vec<_> = params.iter().map(|&param| source.variable(param)).collect();
         let new = into.add_region(&types);
+        for (param, name) in into[new].params.clone().into_iter().zip(names) {
+            into.set_variable(param, name);
+        }
         self.bind(&params, &into[new].params);
         self.regions.insert(old, new);
         new

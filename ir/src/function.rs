@@ -27,6 +27,7 @@ pub struct Function {
     insts: PrimaryMap<InstId, Inst>,
     regions: PrimaryMap<RegionId, Region>,
     constants: FxHashMap<(Type, Def), Value>,
+    variables: FxHashMap<Value, Name>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -119,6 +120,7 @@ impl Function {
             insts: PrimaryMap::new(),
             regions: PrimaryMap::new(),
             constants: FxHashMap::default(),
+            variables: FxHashMap::default(),
         };
         func.body = func.add_region(&params);
         func
@@ -161,6 +163,15 @@ impl Function {
         let value = self.values.push((ty, Def::Result(inst)));
         self.insts[inst].results.push(value);
         value
+    }
+
+    /// Notes, for messages, which of the user's variables a parameter stands for.
+    pub fn set_variable(&mut self, param: Value, name: Option<Name>) {
+        self.variables.extend(name.map(|name| (param, name)));
+    }
+
+    pub fn variable(&self, param: Value) -> Option<Name> {
+        self.variables.get(&param).cloned()
     }
 
     /// Hands the results of `from` to `to`, so that a replacement needs no change to their users.

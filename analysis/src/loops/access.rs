@@ -25,6 +25,8 @@ pub struct Bytes {
     pub start: Poly,
     pub end: Poly,
     pub domain: Domain,
+    /// The accesses that it stands for, with their own starts.
+    pub parts: Vec<(InstId, Poly)>,
 }
 
 impl Bytes {
@@ -70,7 +72,7 @@ pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>
                     inst,
                     writes,
                     objects,
-                    bytes: Some(Bytes { base, start, end, domain }),
+                    bytes: Some(Bytes { base, parts: vec![(inst, start.clone())], start, end, domain }),
                 });
             }
         }
@@ -123,7 +125,7 @@ fn absorb(into: &mut Access, other: &Access) -> Option<()> {
     }
     let gap = |from: &Poly, to: &Poly| (to - from).as_constant();
     let (starts, ends) = (gap(&a.start, &b.start)?, gap(&a.end, &b.end)?);
-    // A join that hid a dependence's true source line would mislead, so only repeats of a write join.
+
     let repeats = starts == 0 && ends == 0;
     if !(repeats || !into.writes && gap(&a.start, &b.end)? >= 0 && gap(&b.start, &a.end)? >= 0)
         || a.domain != b.domain
@@ -132,6 +134,7 @@ fn absorb(into: &mut Access, other: &Access) -> Option<()> {
     }
     a.start = &a.start + starts.min(0);
     a.end = &a.end + ends.max(0);
+    a.parts.extend(b.parts.iter().cloned());
     into.objects.union_with(&other.objects);
     Some(())
 }

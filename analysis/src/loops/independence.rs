@@ -213,11 +213,17 @@ fn within_buffer(scope: &Scope, &Meeting { write, other, a, b }: &Meeting) -> Re
     }
     let index = scope.func[scope.body()].params[0];
     let by_indices = a.start.values().all(|value| !scope.varies(value) || scope.counted_by(value).is_some());
-    let cause = match distance(scope, a, b) {
-        Some(steps) => Cause::Distance(steps),
-        None if scope.varies(a.base) => Cause::Aliasing,
-        None if by_indices && !a.start.mentions(index) => Cause::SamePlace,
-        None => Cause::Subscripts,
+    if let Some((inst, steps)) =
+        b.parts.iter().find_map(|(inst, start)| Some((*inst, distance(scope, a, start)?)))
+    {
+        return Err(conflict(write, &Access { inst, ..other.clone() }, Cause::Distance(steps)));
+    }
+    let cause = if scope.varies(a.base) {
+        Cause::Aliasing
+    } else if by_indices && !a.start.mentions(index) {
+        Cause::SamePlace
+    } else {
+        Cause::Subscripts
     };
     Err(conflict(write, other, cause))
 }

@@ -62,9 +62,9 @@ pub(super) fn at_fixed_distance(scope: &Scope, a: &Bytes, b: &Bytes) -> bool {
 }
 
 /// How many iterations after `a` the access `b` touches the same bytes, if that is a constant.
-pub(super) fn distance(scope: &Scope, a: &Bytes, b: &Bytes) -> Option<i128> {
+pub(super) fn distance(scope: &Scope, a: &Bytes, b: &Poly) -> Option<i128> {
     let (stride, _) = a.start.linear_in(scope.func[scope.body()].params[0])?;
-    let (steps, rest) = (&a.start - &b.start).divide(&stride);
+    let (steps, rest) = (&a.start - b).divide(&stride);
     steps.as_constant().filter(|&steps| rest.is_zero() && steps != 0)
 }
 

@@ -239,6 +239,7 @@ impl<'a> Carrier<'a> {
             if changes && self.func[inst].op.loop_tag().is_some() {
                 self.func[inst].args.push(before);
                 current = self.func.add_param(region, ty);
+                self.func.set_variable(current, self.func[self.location.store.inst].text.clone());
             }
             self.region(region, inst, current);
         }

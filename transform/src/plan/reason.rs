@@ -1,8 +1,8 @@
 //! Why a loop stays serial and what a guard checks, in terms of the source; and the words for both.
 
-use asterix_analysis::loops::{Carried, CarriedKind, Cause, CheckKind, Flow, Obstacle};
+use asterix_analysis::loops::{Carried, CarriedKind, Cause, CheckKind, Obstacle};
 use asterix_analysis::memory::{Barrier, BarrierKind, MemoryView};
-use asterix_ir::{BinOp, Def, Function, InstId, Module, Name, Op, RegionId, Span, Target};
+use asterix_ir::{BinOp, Function, InstId, Module, Name, Op, RegionId, Span, Target};
 
 #[derive(Clone, Debug)]
 pub(super) enum Reason {
@@ -58,36 +58,14 @@ impl Site {
         Site { span: func[inst].span, text: func[inst].text.clone(), is_call }
     }
 
-    /// The assignment that gives a carried value its next one.
-    fn carried(func: &Function, looping: InstId, position: usize) -> Site {
-        let body = func[looping].regions[0];
-        let flow = Flow::of(func, body);
-        let mut found: Vec<_> = func[body].exit.args.get(position).copied().into_iter().collect();
-        let mut next = 0;
-        while let Some(&value) = found.get(next) {
-            match func.def(value) {
-                Def::Result(inst) if func[inst].text.is_some() && !matches!(func[inst].op, Op::Call(_)) => {
-                    return Site::of(func, inst);
-                }
-                _ => next += 1,
-            }
-            let inputs: Vec<_> = flow
-                .inputs(value)
-                .iter()
-                .map(|input| input.1)
-                .filter(|input| !found.contains(input))
-                .collect();
-            found.extend(inputs);
-        }
-        // A location that became a value is named by its store after the loop.
-        let result = func[looping].results.get(position);
-        let is_store =
-            |inst: &InstId| matches!(func[*inst].op, Op::Store(_)) && func[*inst].args.get(1) == result;
-        let text =
-            func.insts_in(func.body).into_iter().find(is_store).and_then(|store| func[store].text.clone());
-        let assignment =
-            found.first().and_then(|&value| func.producer(value)).filter(|inst| inst.span.is_known());
-        Site { span: assignment.unwrap_or(&func[looping]).span, text, is_call: false }
+    /// A carried variable, at the place that gives it its next value.
+    fn carried(func: &Function, for_loop: InstId, position: usize) -> Site {
+        let body = &func[func[for_loop].regions[0]];
+        let assignment = body.exit.args.get(position).and_then(|&next| func.producer(next));
+        let span =
+            assignment.map(|inst| inst.span).filter(|span| span.is_known()).unwrap_or(func[for_loop].span);
+        let text = func.variable(body.params[position + 1]).or_else(|| assignment?.text.clone());
+        Site { span, text, is_call: false }
     }
 
     fn words(&self, place: &Place) -> String {
@@ -291,7 +269,7 @@ pub(super) fn describe_carried(func: &Function, for_loop: InstId, carried: &[Car
             CarriedKind::Reduction(BinOp::SMin | BinOp::UMin) => "minimum",
             CarriedKind::Reduction(BinOp::SMax | BinOp::UMax) => "maximum",
             CarriedKind::Reduction(_) => "bitwise reduction",
-            CarriedKind::Best(_) => "search for an extreme",
+            CarriedKind::Best(_) => "running best",
             CarriedKind::LastValue { .. } => "last value",
             CarriedKind::Follows(_) => return None,
         };

@@ -117,6 +117,7 @@ impl Renamer<'_> {
         let mark = self.overwritten.len();
         for variable in self.passed_to(Join::Start(region)) {
             let param = self.func.add_param(region, self.variables.declared[variable].0);
+            self.func.set_variable(param, self.variables.declared[variable].1.clone());
             self.assign(variable, param);
         }
         let mut kept = Vec::new();
