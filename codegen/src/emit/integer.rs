@@ -91,6 +91,7 @@ impl Emitter<'_> {
 
     /// Extends or truncates a scalar.
     pub fn resize(&mut self, value: Value, to: clif::Type, signed: bool) -> Value {
+        let value = self.extended.get(&(value, signed)).copied().unwrap_or(value);
         match to.bits().cmp(&self.type_of(value).bits()) {
             std::cmp::Ordering::Equal => value,
             std::cmp::Ordering::Less => self.ins().ireduce(to, value),

@@ -34,6 +34,23 @@ impl Emitter<'_> {
         self.ins().iconcat(significand, exponent)
     }
 
+    /// Loads a narrow integer in such a way that extending it costs nothing more.
+    pub fn load_to_extend(&mut self, ty: clif::Type, address: Value, signed: bool) -> Value {
+        let (base, displacement) = self.operand(address, 0);
+        let wide = match (ty, signed) {
+            (I8, false) => self.ins().uload8(I64, ACCESS, base, displacement),
+            (I8, true) => self.ins().sload8(I64, ACCESS, base, displacement),
+            (I16, false) => self.ins().uload16(I64, ACCESS, base, displacement),
+            (I16, true) => self.ins().sload16(I64, ACCESS, base, displacement),
+            (I32, false) => self.ins().uload32(ACCESS, base, displacement),
+            (I32, true) => self.ins().sload32(ACCESS, base, displacement),
+            _ => return self.ins().load(ty, ACCESS, base, displacement),
+        };
+        let narrow = self.ins().ireduce(ty, wide);
+        self.extended.insert((narrow, signed), wide);
+        narrow
+    }
+
     pub fn store(&mut self, ty: Type, value: Value, address: Value) {
         if ty != Type::F80 {
             return self.store_at(value, address, 0);

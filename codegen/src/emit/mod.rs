@@ -39,6 +39,8 @@ pub struct Emitter<'f> {
     cursor: FuncCursor<'f>,
     frame: Frame,
     loops: Vec<LoopContext>,
+    /// The 64 bits, signed or not, that came with a narrow load.
+    extended: FxHashMap<(Value, bool), Value>,
     references: Vec<Reference>,
     names: FxHashMap<Reference, clif::ExternalName>,
     /// Floating-point operations must raise exactly the flags that C says.
@@ -67,6 +69,7 @@ impl<'f> Emitter<'f> {
             cursor: FuncCursor::new(func),
             frame,
             loops: Vec::new(),
+            extended: FxHashMap::default(),
             references: Vec::new(),
             names: FxHashMap::default(),
             strict_float: false,
@@ -114,11 +117,9 @@ impl<'f> Emitter<'f> {
         self.dfg().block_params(block).into()
     }
 
-    /// Moves the current block out of the way of the others.
-    pub fn mark_cold(&mut self) {
-        if let Some(block) = self.cursor.current_block() {
-            self.cursor.func.layout.set_cold(block);
-        }
+    /// Moves a block out of the way of the others.
+    pub fn mark_cold(&mut self, block: Block) {
+        self.cursor.func.layout.set_cold(block);
     }
 
     pub fn jump(&mut self, to: Block, args: &[Value]) -> clif::Inst {

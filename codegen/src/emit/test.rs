@@ -80,7 +80,10 @@ impl Emitter<'_> {
         match test {
             Test::Not(inner) => self.branch(inner, otherwise, then, next.other()),
             Test::Both(both) => {
-                self.leave_if(&both[0].negated(), otherwise);
+                let second = self.leave_if(&both[0].negated(), otherwise);
+                if self.cursor.func.layout.is_cold(then) {
+                    self.mark_cold(second);
+                }
                 self.branch(&both[1], then, otherwise, next);
             }
             Test::Flag(flag) if let Some(truth) = self.known_int(*flag) => {
@@ -97,11 +100,12 @@ impl Emitter<'_> {
         self.ins().brif(flag, then, &[], otherwise, &[]);
     }
 
-    /// Branches away if the test holds, and otherwise goes on.
-    pub fn leave_if(&mut self, test: &Test, to: Block) {
+    /// Branches away if the test holds, and otherwise goes on in the block that is returned.
+    pub fn leave_if(&mut self, test: &Test, to: Block) -> Block {
         let stay = self.block(&[]);
         self.branch(test, to, stay, Next::Else);
         self.enter(stay);
+        stay
     }
 
     /// Runs some straight-line code, kept out of the way, if the test holds.
@@ -110,7 +114,7 @@ impl Emitter<'_> {
         self.leave_if(test, rare);
         self.jump(done, &[]);
         self.enter(rare);
-        self.mark_cold();
+        self.mark_cold(rare);
         code(self);
         self.jump(done, &[]);
         self.enter(done);

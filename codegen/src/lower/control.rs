@@ -7,6 +7,7 @@ use asterix_ir::{BinOp, Exit, InstId, Op, RegionId, Target, Type, Value};
 use cranelift_codegen::ir::Block;
 use cranelift_codegen::ir::types::I64;
 
+use super::usage::tests_for_nan;
 use super::{Lowering, Place};
 use crate::emit::Next;
 
@@ -117,8 +118,10 @@ impl Lowering<'_, '_> {
             (Op::Switch(cases), _) => self.switch(id, cases, done),
             (Op::Block, _) => self.region(inst.regions[0], done),
             (Op::Graph, _) => self.graph(&inst.regions, done),
-            (Op::Loop(_), _) => self.endless_loop(id),
-            (&Op::For { step, .. }, Destination::Block(done)) => self.counted_loop(id, step, done),
+            (Op::Loop(_), _) => self.with_own_copies(id, |this| this.endless_loop(id)),
+            (&Op::For { step, .. }, Destination::Block(done)) => {
+                self.with_own_copies(id, |this| this.counted_loop(id, step, done))
+            }
             (op, _) => unreachable!("{op:?} holds no regions"),
         }
     }
@@ -133,6 +136,9 @@ impl Lowering<'_, '_> {
             Place::Fork(then, otherwise) => (then, otherwise),
             _ => {
                 let (then, otherwise) = (self.emit.block(&[]), self.emit.block(&[]));
+                if tests_for_nan(self.func, inst.args[0]) {
+                    self.emit.mark_cold(then);
+                }
                 let then_first = self.claim_to_fall_through(inst.regions[0])
                     >= self.claim_to_fall_through(inst.regions[1]);
                 self.branch_on(
@@ -159,7 +165,7 @@ impl Lowering<'_, '_> {
         if region.exit.target == Target::Unreachable
             && region.insts.iter().all(|&id| self.func[id].regions.is_empty())
         {
-            self.emit.mark_cold();
+            self.emit.mark_cold(block);
         }
         self.region(arm, done);
     }

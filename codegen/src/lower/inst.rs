@@ -68,6 +68,9 @@ impl Lowering<'_, '_> {
             (&Op::DynamicLocal { align }, &[size]) => self.heap.dynamic_local(emit, size, align.into()),
             (Op::Alloca, &[size]) => self.heap.alloca(emit, size),
             (Op::Load(Order::Atomic), &[address]) => emit.atomic_load(register_type(ty), address),
+            (Op::Load(_), &[address]) if let Some(signed) = self.usage.extension(inst.results[0]) => {
+                emit.load_to_extend(register_type(ty), address, signed)
+            }
             (Op::Load(_), &[address]) => emit.load(ty, address),
             (&Op::AtomicUpdate(op), &[address, operand]) => emit.atomic_update(op, address, operand),
             (Op::CompareSwap, &[address, expected, new]) => emit.compare_swap(address, expected, new),

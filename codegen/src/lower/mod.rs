@@ -36,6 +36,7 @@ pub fn function(module: &Module, func: &Function, emit: &mut Emitter) -> Result<
         entry,
         saved_result,
         heap,
+        in_nest: false,
         places: SecondaryMap::new(),
         breaks: FxHashMap::default(),
         gotos: FxHashMap::default(),
@@ -54,6 +55,8 @@ struct Lowering<'a, 'f> {
     /// Holds the entry's result address, in a function that calls `setjmp`.
     saved_result: Option<Slot>,
     heap: Heap,
+    /// Whether a loop without calls is being lowered.
+    in_nest: bool,
     places: SecondaryMap<Value, Place>,
     breaks: FxHashMap<InstId, Label>,
     gotos: FxHashMap<RegionId, Label>,

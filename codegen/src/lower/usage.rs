@@ -1,14 +1,14 @@
 //! What lowering must know before it starts: how values are used, and which loops are simple.
 
-use asterix_ir::{Function, InstId, Op, RegionId, Signature, Type, Value};
-use cranelift_entity::{EntitySet, SecondaryMap};
+use asterix_ir::{BinOp, Cast, Cmp, Function, InstId, Op, RegionId, Signature, Type, Value};
+use cranelift_entity::SecondaryMap;
 
 use crate::FunctionError;
 
 #[derive(Default)]
 pub struct Usage {
     values: SecondaryMap<Value, Uses>,
-    tight_loops: EntitySet<InstId>,
+    contents: SecondaryMap<InstId, Contents>,
     pub has_alloca: bool,
 }
 
@@ -18,6 +18,21 @@ struct Uses {
     /// How many loops surround the definition.
     depth: u32,
     in_inner_loop: bool,
+    /// Set if some use extends the value, to whether it does so with its sign.
+    extended: Option<bool>,
+}
+
+/// What an instruction holds, at any depth, apart from the handling of NaNs.
+#[derive(Clone, Copy, Default)]
+pub struct Contents {
+    pub calls: bool,
+    pub loops: bool,
+}
+
+impl Contents {
+    fn and(self, other: Contents) -> Contents {
+        Contents { calls: self.calls || other.calls, loops: self.loops || other.loops }
+    }
 }
 
 impl Usage {
@@ -38,14 +53,16 @@ impl Usage {
         self.values[value].in_inner_loop
     }
 
-    /// Whether the loop holds no call and no other loop.
-    pub fn is_tight(&self, inst: InstId) -> bool {
-        self.tight_loops.contains(inst)
+    pub fn extension(&self, value: Value) -> Option<bool> {
+        self.values[value].extended
     }
 
-    /// Returns whether the region holds no call and no loop.
-    fn visit(&mut self, func: &Function, region: RegionId, depth: u32) -> Result<bool, FunctionError> {
-        let mut simple = true;
+    pub fn contents(&self, inst: InstId) -> Contents {
+        self.contents[inst]
+    }
+
+    fn visit(&mut self, func: &Function, region: RegionId, depth: u32) -> Result<Contents, FunctionError> {
+        let mut contents = Contents::default();
         self.record_definitions(&func[region].params, depth);
         for &id in &func[region].insts {
             let inst = &func[id];
@@ -55,20 +72,25 @@ impl Usage {
                 Op::Prune { .. } => return Err(FunctionError::Prune),
                 Op::Call(signature) => check_signature(signature)?,
                 Op::Alloca => self.has_alloca = true,
+                Op::Cast(cast @ (Cast::ZeroExtend | Cast::SignExtend)) => {
+                    self.values[inst.args[0]].extended = Some(*cast == Cast::SignExtend);
+                }
                 _ => {}
             }
             let is_loop = inst.op.loop_tag().is_some();
-            let mut simple_inside = true;
             for &inner in &inst.regions {
-                simple_inside &= self.visit(func, inner, depth + u32::from(is_loop))?;
+                let inside = self.visit(func, inner, depth + u32::from(is_loop))?;
+                let is_rare =
+                    inst.op == Op::If && inner == inst.regions[0] && tests_for_nan(func, inst.args[0]);
+                if !is_rare {
+                    self.contents[id] = self.contents[id].and(inside);
+                }
             }
-            if is_loop && simple_inside {
-                self.tight_loops.insert(id);
-            }
-            simple &= simple_inside && !is_loop && !matches!(inst.op, Op::Call(_));
+            let own = Contents { calls: matches!(inst.op, Op::Call(_)), loops: is_loop };
+            contents = contents.and(own).and(self.contents[id]);
         }
         self.record_uses(&func[region].exit.args, depth);
-        Ok(simple)
+        Ok(contents)
     }
 
     fn record_definitions(&mut self, values: &[Value], depth: u32) {
@@ -84,6 +106,13 @@ impl Usage {
             uses.in_inner_loop |= depth > uses.depth;
         }
     }
+}
+
+/// Whether a condition holds only if something is a NaN, as before the slow path of a complex product.
+pub fn tests_for_nan(func: &Function, condition: Value) -> bool {
+    let is_test = |value| func.producer(value).is_some_and(|inst| inst.op == Op::Compare(Cmp::Unordered));
+    let conjunction = func.producer(condition).filter(|inst| matches!(inst.op, Op::Binary(BinOp::And, _)));
+    is_test(condition) || conjunction.is_some_and(|inst| inst.args.iter().copied().any(is_test))
 }
 
 fn check_signature(signature: &Signature) -> Result<(), FunctionError> {

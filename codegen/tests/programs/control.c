@@ -80,6 +80,13 @@ static int loops(const int *p, int n) {
     return a * 1000 + b + v;
 }
 
+static long widths(const signed char *bytes, const unsigned short *words, const int *ints) {
+    signed char byte = *bytes;
+    unsigned short word = *words;
+    int whole = *ints;
+    return byte * 3L + (unsigned char)byte + word * 5 + (short)word + whole * 7L + (unsigned)whole + (char)whole;
+}
+
 static void choices(double a, double b, float c) {
     printf("%g %g %g ", a < b ? a : b, a > b ? a : b, a <= b ? a : b);
     printf("%g %g %g ", a != b ? 1.5 : b, !(a < b) ? c : 2.f, c < 1 ? a : b);
@@ -96,6 +103,7 @@ int main(void) {
     for (int i = 0; i < 13; i++) printf(" %d/%d", sparse(keys[i]), table(keys[i]));
     int list[] = {1, 3, 2, 9, 8, 7, 0};
     for (int n = 0; n < 7; n++) printf(" %d/%d", loops(list, n), loops(list + n, 7));
+    printf(" %ld\n", widths(&(signed char){-3}, &(unsigned short){65000}, &(int){-70000}));
     double reals[] = {-1, -0.0, 0, 2, NAN};
     for (int i = 0; i < 25; i++) choices(reals[i % 5], reals[i / 5], reals[i % 4]);
 }
