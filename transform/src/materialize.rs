@@ -45,20 +45,8 @@ impl Materializer {
         self.sum(b, poly, &mut Overflow::Is(wrap))
     }
 
-    /// The polynomial as a pointer, derived from its base, with the steadier terms first so that outer loops can hoist them.
-    pub fn address(&mut self, b: &mut Builder, poly: &Poly) -> Value {
-        let is_base = |monomial: &[Atom], coefficient| {
-            coefficient == 1 && matches!(monomial, [atom] if b.func.ty(atom.value) == Type::PTR)
-        };
-        let Some(base) = poly
-            .terms()
-            .find(|&(monomial, coefficient)| is_base(monomial, coefficient))
-            .map(|term| term.0[0].value)
-        else {
-            let number = self.poly(b, poly, Wrap::Wraps);
-            return b.cast(Cast::Bits, number, Type::PTR);
-        };
-        let bytes = poly - &base.into();
+    /// `base + bytes`, with the steadier terms first so that outer loops can hoist them.
+    pub fn address(&mut self, b: &mut Builder, base: Value, bytes: &Poly) -> Value {
         let mut terms: Vec<_> = bytes.terms().collect();
         let is_loop_parameter =
             |atom: &Atom| matches!(b.func.def(atom.value), Def::Param(region) if region != b.func.body);

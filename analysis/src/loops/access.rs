@@ -1,6 +1,6 @@
 //! The memory that the iterations of a loop share.
 
-use asterix_ir::{Def, InstId, Op, Type, Value};
+use asterix_ir::{Def, Function, InstId, Op, Type, Value};
 
 use super::domain::{Domain, Extent};
 use super::independence::Obstacle;
@@ -62,7 +62,7 @@ pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>
             }
         }
         for (address, size, writes) in operands(scope, inst) {
-            let base = base_of(scope, address);
+            let base = base_of(func, address);
             if !locals.contains(&base) {
                 let start = scope.read(address, Reading::Modular);
                 let end = &start + &size;
@@ -95,9 +95,9 @@ fn operands(scope: &Scope, inst: InstId) -> Vec<(Value, Poly, bool)> {
     }
 }
 
-/// Strips subscripts and fields from an address.
-pub fn base_of(scope: &Scope, mut address: Value) -> Value {
-    let func = scope.func;
+/// What an address is displaced from. Another pointer in its polynomial may be of another object, as in
+/// `to + (end - from)`, so a new address must be built on this one.
+pub fn base_of(func: &Function, mut address: Value) -> Value {
     while let Def::Result(inst) = func.def(address)
         && matches!(func[inst].op, Op::Index { .. } | Op::Offset { .. })
     {

@@ -17,6 +17,7 @@ mod poly;
 mod scope;
 mod solver;
 
+pub use access::base_of;
 pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity};
 pub use condition::Condition;
 pub use domain::{Domain, Extent};

@@ -8,9 +8,9 @@
 //! That takes the trip through memory out of a recurrence. Legal because both accesses run in every
 //! iteration, and nothing else in the loop writes what the load reads.
 
-use asterix_analysis::loops::{Poly, Reading, Scope};
+use asterix_analysis::loops::{Poly, Reading, Scope, base_of};
 use asterix_analysis::memory::MemoryView;
-use asterix_ir::{Builder, Cmp, Function, InstId, Op, Order, Substitution};
+use asterix_ir::{Builder, Cmp, Function, InstId, Op, Order, Substitution, Value};
 
 use crate::materialize::Materializer;
 
@@ -32,7 +32,8 @@ pub fn carry_stores(func: &mut Function, memory: &MemoryView) {
 struct Handover {
     store: InstId,
     load: InstId,
-    /// The load's address in the first iteration.
+    base: Value,
+    /// How far from `base` the first iteration loads.
     first: Poly,
 }
 
@@ -78,8 +79,10 @@ fn handovers(func: &Function, memory: &MemoryView, for_loop: InstId) -> Vec<Hand
         if let Some(load) =
             func[body].insts.iter().copied().find(follows).filter(|_| stores.iter().all(leaves_alone))
         {
-            let first = wanted.substitute(|value| (value == index).then(|| func[for_loop].args[0].into()));
-            found.push(Handover { store, load, first });
+            let base = base_of(func, func[load].args[0]);
+            let first = (&wanted - &scope.read(base, Reading::Modular))
+                .substitute(|value| (value == index).then(|| func[for_loop].args[0].into()));
+            found.extend((!scope.varies(base)).then_some(Handover { store, load, base, first }));
         }
     }
     found
@@ -94,7 +97,7 @@ fn carry(func: &mut Function, for_loop: InstId, handover: &Handover) -> Vec<Inst
     let mut b = Builder::new(func, span);
     let runs = b.compare(Cmp::SLt, start, end);
     let load = |b: &mut Builder| {
-        let address = before.address(b, &handover.first);
+        let address = before.address(b, handover.base, &handover.first);
         [b.load(ty, address)][..].into()
     };
     let initial = b.if_else(runs, load, |b| [b.func.constant(ty, 0)][..].into())[0];

@@ -7,7 +7,7 @@
 //!
 //! An address equals its polynomial modulo 2^64, in whatever order the terms are summed.
 
-use asterix_analysis::loops::{Poly, Reading, Scope};
+use asterix_analysis::loops::{Poly, Reading, Scope, base_of};
 use asterix_ir::{BinOp, Builder, Function, InstId, Op, RegionId, Target, Type, Value, Wrap};
 
 use super::counters::widen_counters;
@@ -45,8 +45,9 @@ fn reduce_loops(func: &mut Function, reduce: fn(&mut Function, InstId) -> Vec<In
     }
 }
 
-/// The accesses at `origin + stride * index`, each with a constant of its own.
+/// The accesses at `pointer + origin + stride * index`, each with a constant of its own.
 struct Stream {
+    pointer: Value,
     origin: Poly,
     stride: Poly,
     accesses: Vec<(InstId, i64)>,
@@ -59,7 +60,7 @@ fn streams(scope: &Scope) -> Vec<Stream> {
     for inst in own_accesses(func, scope.body()) {
         let address = scope.read(func[inst].args[0], Reading::Modular);
         let Some((stride, rest)) = address.linear_in(index) else { continue };
-        let pointer = base_pointer(func, func[inst].args[0]);
+        let pointer = base_of(func, func[inst].args[0]);
         let rest = &rest - &scope.read(pointer, Reading::Modular);
         let Ok(displacement) = i32::try_from(rest.constant_term()) else { continue };
         if stride.is_zero()
@@ -70,26 +71,18 @@ fn streams(scope: &Scope) -> Vec<Stream> {
             continue;
         }
         let (origin, access) = (rest.symbolic_part(), (inst, displacement.into()));
-        match streams.iter_mut().find(|old| old.origin == origin && old.stride == stride) {
+        match streams
+            .iter_mut()
+            .find(|old| old.pointer == pointer && old.origin == origin && old.stride == stride)
+        {
             Some(stream) => stream.accesses.push(access),
-            None => streams.push(Stream { origin, stride, accesses: vec![access] }),
+            None => streams.push(Stream { pointer, origin, stride, accesses: vec![access] }),
         }
         if streams.len() > MAX_STREAMS {
             return Vec::new();
         }
     }
     streams
-}
-
-/// What an address is displaced from. Another pointer in its polynomial may be of another object, as in
-/// `to + (end - from)`, and a new address built on that one would mislead the analysis of memory.
-fn base_pointer(func: &Function, mut address: Value) -> Value {
-    while let Some(inst) = func.producer(address)
-        && matches!(inst.op, Op::Index { .. } | Op::Offset { .. })
-    {
-        address = inst.args[0];
-    }
-    address
 }
 
 /// The loads and stores of a loop, but for those of its inner `For`s.
@@ -115,7 +108,7 @@ fn reduce(func: &mut Function, for_loop: InstId) -> Vec<InstId> {
     let mut offsets: Vec<(&Poly, Value)> = Vec::new();
     for stream in &streams {
         let mut b = Builder::new(func, span);
-        let base = before.address(&mut b, &stream.origin);
+        let base = before.address(&mut b, stream.pointer, &stream.origin);
         let scale = stream.stride.as_constant().filter(|scale| SCALES.contains(scale));
         let shared = offsets.iter().find(|(stride, _)| *stride == &stream.stride).map(|&(_, offset)| offset);
         let moving = match (scale, shared) {
