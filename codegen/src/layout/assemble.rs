@@ -66,6 +66,7 @@ impl<'l> Layout<'l> {
         for (index, item) in listing.items.iter().enumerate() {
             sizes.push(match &item.kind {
                 Kind::Plain { bytes, .. } => bytes.len(),
+                Kind::Fused(bytes) => bytes.len(),
                 Kind::Jump { condition: None, target } if positions[target] == index + 1 => 0,
                 Kind::Jump { .. } => SHORT_JUMP_BYTES,
                 Kind::Table(targets) => 4 * targets.len(),
@@ -142,6 +143,7 @@ impl<'l> Layout<'l> {
                     new.bytes[start + operand.field..][..4].copy_from_slice(&distance);
                 }
             }
+            Kind::Fused(bytes) => new.bytes.extend(bytes),
             &Kind::Jump { condition, target } => {
                 let distance = self.distance(end, target).to_le_bytes();
                 new.bytes.extend(match (end - start, condition) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use iced_x86::{ConditionCode, Decoder, DecoderOptions, Instruction, Mnemonic};
 
-use super::{Flow, Item, Kind, Listing, Origin, Relative};
+use super::{Flow, Item, Kind, Listing, Origin, Relative, peephole};
 use crate::FunctionError;
 use crate::compile::Code;
 
@@ -18,11 +18,15 @@ pub fn listing(code: &Code, table_ends: &[Origin]) -> Result<Listing, FunctionEr
         }
         let inst = reader.instruction(at)?;
         let (kind, next) = (reader.classify(&inst), inst.next_ip() as Origin);
+        if let Some(shortcut) = peephole::shortcut(&mut reader, &inst)? {
+            // The skipped instructions drop out unless something else leads to them. The jump past them takes
+            // an offset inside this instruction, where no other item can start.
+            found.insert(at, shortcut.replacement.map_or(kind, Kind::Fused));
+            found.insert(at + 1, Kind::Jump { condition: None, target: shortcut.resume });
+            pending.push(shortcut.resume);
+            continue;
+        }
         match kind {
-            _ if let Some(done) = reader.range_check_after(&inst)? => {
-                found.insert(next, Kind::Jump { condition: None, target: done });
-                pending.push(done);
-            }
             Kind::Jump { condition, target } => {
                 pending.extend([target].into_iter().chain(condition.map(|_| next)))
             }
@@ -46,13 +50,17 @@ pub fn listing(code: &Code, table_ends: &[Origin]) -> Result<Listing, FunctionEr
     Ok(Listing { items, pool })
 }
 
-struct Reader<'c> {
+pub struct Reader<'c> {
     code: &'c Code,
     decoder: Decoder<'c>,
 }
 
 impl Reader<'_> {
-    fn instruction(&mut self, at: Origin) -> Result<Instruction, FunctionError> {
+    pub fn bytes_of(&self, inst: &Instruction) -> &[u8] {
+        &self.code.bytes[inst.ip() as Origin..inst.next_ip() as Origin]
+    }
+
+    pub fn instruction(&mut self, at: Origin) -> Result<Instruction, FunctionError> {
         self.decoder.set_position(at).map_err(|_| unreadable(at))?;
         self.decoder.set_ip(at as u64);
         Some(self.decoder.decode()).filter(|inst| !inst.is_invalid()).ok_or_else(|| unreadable(at))
@@ -77,21 +85,6 @@ impl Reader<'_> {
             target: inst.ip_rel_memory_address() as Origin,
         });
         Kind::Plain { bytes, flow, operand }
-    }
-
-    /// Cranelift follows each truncation with `cmp result, 1; jno done` and code that saturates, which C
-    /// does not ask for. Gives `done`; that code is then never reached, and drops out.
-    fn range_check_after(&mut self, inst: &Instruction) -> Result<Option<Origin>, FunctionError> {
-        use Mnemonic::{Cmp, Cvttsd2si, Cvttss2si, Jno, Vcvttsd2si, Vcvttss2si};
-        if !matches!(inst.mnemonic(), Cvttss2si | Cvttsd2si | Vcvttss2si | Vcvttsd2si) {
-            return Ok(None);
-        }
-        let compare = self.instruction(inst.next_ip() as Origin)?;
-        if compare.mnemonic() != Cmp {
-            return Ok(None);
-        }
-        let jump = self.instruction(compare.next_ip() as Origin)?;
-        Ok((jump.mnemonic() == Jno).then(|| jump.near_branch_target() as Origin))
     }
 
     fn table(&self, start: Origin, end: Origin) -> Vec<Origin> {

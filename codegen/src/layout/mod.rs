@@ -1,8 +1,10 @@
 //! Rearranges a function's finished x86 code, in ways that Cranelift does not offer: loops are tested at
-//! the bottom and aligned, and near jumps take two bytes. No instruction changes its registers.
+//! the bottom and aligned, near jumps take two bytes, and a few sequences get shorter.
+//! No value changes its register.
 
 mod assemble;
 mod decode;
+mod peephole;
 mod rotate;
 
 use std::ops::Range;
@@ -39,6 +41,8 @@ struct Item {
 enum Kind {
     /// An instruction whose bytes are kept.
     Plain { bytes: Range<Origin>, flow: Flow, operand: Option<Relative> },
+    /// An instruction that stands for several, and works at any address.
+    Fused(Vec<u8>),
     /// The condition is the low four bits of the opcode.
     Jump { condition: Option<u8>, target: Origin },
     /// Each entry is the distance from the table to its target.

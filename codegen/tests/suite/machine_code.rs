@@ -18,7 +18,7 @@ fn runs() {
     let folder = tempfile::tempdir().unwrap();
     let program = folder.path().join("shapes");
     cc(&[&write_object(&shapes(), Options::default(), folder.path())], &[], &program);
-    assert_eq!(succeed(&mut Command::new(program)).stdout, b"1624 1624 232 16240 3 10\n");
+    assert_eq!(succeed(&mut Command::new(program)).stdout, b"1624 1624 232 16240 3 10\n4 4\n");
 }
 
 #[test]
