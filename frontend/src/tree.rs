@@ -2,6 +2,8 @@
 //!
 //! Names are resolved, conversions are explicit, and every jump, `break` and `case` included, goes to a label.
 
+use std::rc::Rc;
+
 use asterix_ir::{self as ir, Inlining, Name, Purity};
 use cranelift_entity::{PrimaryMap, entity_impl};
 
@@ -196,12 +198,20 @@ pub struct Initializer {
     pub parts: Vec<Part>,
 }
 
+impl Initializer {
+    /// One value, at the start of the object.
+    pub fn of(value: Expr) -> Initializer {
+        let size = value.ty.size().unwrap_or(0);
+        Initializer { parts: vec![Part { offset: 0, bits: None, value: Rc::new(value), size }] }
+    }
+}
+
 #[derive(Clone)]
 pub struct Part {
     pub offset: u64,
     pub bits: Option<BitField>,
     /// For a character array, the place of a string literal.
-    pub value: std::rc::Rc<Expr>,
+    pub value: Rc<Expr>,
     pub size: u64,
 }
 

@@ -83,7 +83,7 @@ impl<'a> Checker<'a> {
             }
             "LINE" => Expr::int(self.source.span(at).line.into(), Type::INT, at),
             "FUNCTION" | "FILE" => {
-                let file = self.source.files()[self.source.span(at).file.as_u32() as usize].clone();
+                let file = self.source.file_name(self.source.span(at).file).clone();
                 let text = if name == "FILE" { file } else { self.current(at)?.name.clone() };
                 value_of(
                     self.string(

@@ -54,15 +54,15 @@ impl<'a> Checker<'a> {
     fn undeclared_function(&mut self, name: &'a Node<Identifier>) -> Checked<GlobalId> {
         let (text, at) = (name.node.name.as_str(), At::of(name));
         if let Some(plain) = text.strip_prefix("__builtin_") {
-            let declared = self.linked.get(plain).copied().filter(|&global| {
-                let global = &self.unit.globals[global];
-                global.ty.is_function() && global.naming == Naming::External
-            });
-            return match (declared, library::signature(plain)) {
-                (Some(global), _) => Ok(global),
-                (None, Some(ty)) => Ok(self.add_global(plain.into(), ty, Naming::External, at)),
-                (None, None) => unsupported(at, format!("`{text}`")),
+            let declared = self.linked.get(plain).map(|&global| &self.unit.globals[global]);
+            let declared =
+                declared.filter(|global| global.ty.is_function() && global.naming == Naming::External);
+            let Some(ty) = library::signature(plain).or(declared.map(|global| global.ty.clone())) else {
+                return unsupported(at, format!("`{text}`"));
             };
+            let global = self.add_global(plain.into(), ty, Naming::External, at);
+            self.unit.globals[global].traits.noreturn = library::never_returns(plain);
+            return Ok(global);
         }
         let global = self.linked.get(text).copied().unwrap_or_else(|| {
             let ty = library::signature(text).unwrap_or(Type::function(Type::INT, None, false));

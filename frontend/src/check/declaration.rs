@@ -13,7 +13,7 @@ use super::{Binding, Checker, Object};
 use crate::error::{Checked, invalid, unsupported};
 use crate::source::At;
 use crate::tree::{Definition, Expr, ExprKind, GlobalId, Initializer, LocalId, Naming, Stmt, StmtKind};
-use crate::types::{Kind, Length, Type};
+use crate::types::{Kind, Length, Quals, Type};
 
 /// What a declaration or statement adds to its block.
 pub enum Step {
@@ -65,6 +65,13 @@ impl<'a> Checker<'a> {
             let Some(Node { node: ast::Initializer::Expression(value), .. }) = init else {
                 return invalid(at, "`__auto_type` needs an expression to take the type from");
             };
+            if !self.at_file_scope() && specifiers.storage.is_none() && declared.attributes.cleanup.is_none()
+            {
+                let value = self.value(value)?;
+                return self
+                    .inferred_local(name, value, specifiers.ty.quals, at)
+                    .map(|step| steps.push(step));
+            }
             declared.ty = self.type_of(value)?.decayed().qualified(specifiers.ty.quals);
         }
         let is_guarded = declared.ty.is_variably_modified() && !declared.ty.is_variable_length();
@@ -142,6 +149,21 @@ impl<'a> Checker<'a> {
             steps.push(Step::Cleanup(self.call_with(function, vec![variable], at)?, at));
         }
         Ok(())
+    }
+
+    /// Checks the value only once, since macros nest such declarations deeply.
+    fn inferred_local(
+        &mut self,
+        name: &'a Node<Identifier>,
+        value: Expr,
+        quals: Quals,
+        at: At,
+    ) -> Checked<Step> {
+        require_size(&value.ty, name)?;
+        let local =
+            self.add_local(Some(self.spelling(name)), value.ty.clone().qualified(quals), At::of(name));
+        self.declare(name, Binding::Object(Object::Local(local)))?;
+        Ok(Step::Run(Stmt { kind: StmtKind::Init(local, Initializer::of(value)), at }))
     }
 
     fn static_local(
@@ -223,7 +245,9 @@ impl<'a> Checker<'a> {
         global.ty = if global.ty.is_compatible(ty) { global.ty.composite(ty) } else { ty.clone() };
         global.inline |= specifiers.inline;
         // C17 6.7.4: a definition is external unless every declaration says `inline` and none `extern`.
-        global.inline_only &= !at_file_scope || specifiers.inline && !is_extern;
+        // With the older meaning of `inline`, the definition alone decides.
+        let is_gnu = self.source.gnu_inline || global.traits.gnu_inline;
+        global.inline_only &= is_gnu || !at_file_scope || specifiers.inline && !is_extern;
         self.apply_attributes(id, declared);
         self.declare(name, Binding::Object(Object::Global(id)))?;
         Ok(id)

@@ -1,7 +1,5 @@
 //! Expressions (C17 6.5).
 
-use std::rc::Rc;
-
 use lang_c::ast::{
     BinaryOperator, BinaryOperatorExpression, CastExpression, ConditionalExpression, Expression,
     GenericAssociation, GenericSelection, Identifier, MemberExpression, MemberOperator, OffsetMember,
@@ -20,7 +18,7 @@ use crate::constant::{Constant, evaluate, fold};
 use crate::error::{Checked, Fault, FaultKind, invalid};
 use crate::source::literal::Units;
 use crate::source::{At, Mark};
-use crate::tree::{Arith, Expr, ExprKind, Initializer, Part, Relation};
+use crate::tree::{Arith, Expr, ExprKind, Initializer, Relation};
 use crate::types::{Int, Type};
 
 /// The use of a name whose declaration had a fault.
@@ -245,7 +243,7 @@ impl<'a> Checker<'a> {
             Some(record)
                 if record.is_union && record.fields().iter().any(|field| field.ty.is_like(&value.ty)) =>
             {
-                self.as_union(value, &ty)?
+                self.union_of(value, &ty)?
             }
             _ => assignable(Expr { at, ..value }, &ty.unqualified())?,
         };
@@ -253,11 +251,10 @@ impl<'a> Checker<'a> {
     }
 
     /// A union that holds the value.
-    pub(super) fn as_union(&mut self, value: Expr, ty: &Type) -> Checked<Expr> {
-        let (at, size) = (value.at, value.ty.size().unwrap_or(0));
+    fn union_of(&mut self, value: Expr, ty: &Type) -> Checked<Expr> {
+        let at = value.at;
         require_value_type(ty, at)?;
-        let initializer =
-            Initializer { parts: vec![Part { offset: 0, bits: None, value: Rc::new(value), size }] };
+        let initializer = Initializer::of(value);
         value_of(Expr::new(
             ExprKind::Literal(self.add_local(None, ty.clone(), at), initializer),
             ty.clone(),

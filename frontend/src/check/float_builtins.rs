@@ -7,7 +7,7 @@ use super::convert::{assignable, common_type, convert};
 use super::operators::{arithmetic, compare, complex_part, conditional, negate, not};
 use super::{Checker, Temp, library};
 use crate::constant::{parse_float, smallest_normal};
-use crate::error::{Checked, invalid, unsupported};
+use crate::error::{Checked, invalid};
 use crate::source::At;
 use crate::tree::{Arith, Expr, ExprKind, Relation};
 use crate::types::{Float, Kind, Type};
@@ -39,11 +39,41 @@ impl Checker<'_> {
                 | "fpclassify" => self.classify(stem, std::mem::take(args), at)?,
                 "isgreater" | "isgreaterequal" | "isless" | "islessequal" | "islessgreater"
                 | "isunordered" => self.quiet_comparison(stem, exactly(args, at)?, at)?,
-                "tgmath" => return unsupported(at, "`<tgmath.h>`"),
+                "tgmath" => self.type_generic(std::mem::take(args), at)?,
                 _ => continue,
             }));
         }
         Ok(None)
+    }
+
+    /// A macro of `<tgmath.h>` (C17 7.25): the candidate functions, and then the arguments.
+    fn type_generic(&mut self, mut functions: Vec<Expr>, at: At) -> Checked<Expr> {
+        let params = |function: &Expr| {
+            function
+                .ty
+                .pointee()
+                .and_then(Type::prototype)
+                .and_then(|prototype| prototype.params.clone())
+                .unwrap_or_default()
+        };
+        let first = functions.first().map(params).unwrap_or_default();
+        let args = functions.split_off(functions.len().saturating_sub(first.len()));
+        let varies = |&index: &usize| {
+            functions
+                .iter()
+                .any(|other| params(other).get(index).is_some_and(|ty| !ty.is_like(&first[index])))
+        };
+        let generic: Vec<usize> = (0..args.len()).filter(varies).collect();
+        let precision = generic.iter().map(|&index| args[index].ty.float().unwrap_or(Float::Double)).max();
+        let is_complex = generic.iter().any(|&index| args[index].ty.is_complex());
+        let suits = |ty: &Type| ty.float() >= precision && (ty.is_complex() || !is_complex);
+        let candidates = functions
+            .into_iter()
+            .filter_map(|function| Some((params(&function).get(*generic.first()?)?.clone(), function)));
+        match candidates.filter(|(ty, _)| suits(ty)).min_by_key(|(ty, _)| (ty.is_complex(), ty.float())) {
+            Some((_, function)) => self.call_with(function, args, at),
+            None => invalid(at, "no function of this family takes such arguments"),
+        }
     }
 
     pub(super) fn conjugate(&mut self, value: Expr, at: At) -> Checked<Expr> {

@@ -44,7 +44,7 @@ impl<'a> Checker<'a> {
         };
         let id = self.link(&specifiers, &declared, name)?;
         let global = &mut self.unit.globals[id];
-        let is_replaceable = global.inline_only && global.traits.gnu_inline;
+        let is_replaceable = global.inline_only && (global.traits.gnu_inline || self.source.gnu_inline);
         if !matches!(global.definition, Definition::None) && !is_replaceable {
             return invalid(At::of(name), format!("`{}` is defined twice", name.node.name));
         }

@@ -88,6 +88,10 @@ pub fn is_always_inline(name: &str) -> bool {
     name == "alloca" || precisions(name).any(|(stem, _)| matches!(stem, "creal" | "cimag" | "conj"))
 }
 
+pub fn never_returns(name: &str) -> bool {
+    matches!(name, "abort" | "exit" | "_exit" | "_Exit")
+}
+
 fn letter(code: char, float: Float) -> Type {
     let constant = Quals { constant: true, ..Quals::default() };
     match code {

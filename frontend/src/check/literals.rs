@@ -5,6 +5,7 @@ use lang_c::ast::{
     self, CompoundLiteral, Constant, FloatBase, FloatFormat, Integer, IntegerBase, IntegerSize,
 };
 
+use super::convert::{address_of, dereference};
 use super::specifiers::interchange_float;
 use super::{Checker, Object};
 use crate::constant::parse_float;
@@ -73,7 +74,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn compound_literal(&mut self, literal: &'a CompoundLiteral, at: At) -> Checked<Expr> {
-        let ty = self.type_name(&literal.type_name)?;
+        let (ty, lengths) = self.with_lengths(|c| c.type_name(&literal.type_name))?;
         let check = |c: &mut Self| c.initializer_list(&ty, &literal.initializer_list, at);
         if self.function.is_none() || self.in_static_initializer {
             let global = self.add_global(COMPOUND_LITERAL.into(), ty.clone(), Naming::Numbered, at);
@@ -81,7 +82,8 @@ impl<'a> Checker<'a> {
             return Ok(self.place(Object::Global(global), at));
         }
         let (initializer, ty) = check(self)?;
-        Ok(Expr::new(ExprKind::Literal(self.add_local(None, ty.clone(), at), initializer), ty, at))
+        let place = Expr::new(ExprKind::Literal(self.add_local(None, ty.clone(), at), initializer), ty, at);
+        if lengths.is_empty() { Ok(place) } else { dereference(address_of(place).after(lengths), at) }
     }
 }
 

@@ -1,7 +1,6 @@
 //! Statements (C17 6.8).
 
 use std::mem::replace;
-use std::rc::Rc;
 
 use asterix_ir::Op;
 use lang_c::ast::{
@@ -16,7 +15,7 @@ use super::labels::CLEANUP_SCOPE;
 use super::{Checker, Object, Scope};
 use crate::error::{Checked, invalid, unsupported};
 use crate::source::{At, Mark};
-use crate::tree::{Expr, ExprKind, Initializer, LabelId, LabelKind, Loop, Part, Stmt, StmtKind, Switch};
+use crate::tree::{Expr, ExprKind, Initializer, LabelId, LabelKind, Loop, Stmt, StmtKind, Switch};
 use crate::types::{Int, Type};
 
 const VARIABLE_SCOPE: &str = "the scope of a variably modified type";
@@ -332,16 +331,12 @@ impl<'a> Checker<'a> {
             if ends_in_expression
                 && let Some(Step::Run(Stmt { kind, .. })) = steps.last_mut()
                 && let StmtKind::Expr(value) = kind
-                && let Some(size) = value.ty.size()
+                && !value.ty.is_void()
             {
                 let local = c.add_local(None, value.ty.clone(), at);
                 c.scope().locals.pop();
                 c.scopes[outer_scope].locals.push(local);
-                let value = Rc::new(replace(value, Expr::nothing(at)));
-                *kind = StmtKind::Init(
-                    local,
-                    Initializer { parts: vec![Part { offset: 0, bits: None, value, size }] },
-                );
+                *kind = StmtKind::Init(local, Initializer::of(replace(value, Expr::nothing(at))));
                 result = Some(local);
             }
             steps

@@ -61,24 +61,14 @@ pub struct Lowerer<'l, 'a> {
 
 pub fn lower_function(unit: &mut Lowering, global: &Global, function: &Function) -> ir::Function {
     let named = function.variadic.then_some(function.params.len() as u32);
-    let span = unit.source.span(function.at);
+    let span = unit.span(function.at);
     let mut func =
         ir::Function::new(signature(&function.result, function.params.iter().map(|(_, ty)| ty), named), span);
     func.inlining = match global.traits.inlining {
         Inlining::Auto if global.inline => Inlining::Hinted,
         other => other,
     };
-    let register = |&at: &At| {
-        unit.module.loops.push(SourceLoop {
-            span: unit.source.span(at),
-            function: function.name.clone(),
-            irregular: false,
-        })
-    };
-    let loops: Vec<LoopId> = function.loops.iter().map(register).collect();
-    for &made_by_goto in &loops[function.written_loops..] {
-        unit.module.loops[made_by_goto].irregular = true;
-    }
+    let loops = register_loops(unit, function);
     let body = func.body;
     let mut lowerer = Lowerer {
         unit,
@@ -102,7 +92,15 @@ pub fn lower_function(unit: &mut Lowering, global: &Global, function: &Function)
     func
 }
 
-impl<'l> Lowerer<'l, '_> {
+fn register_loops(unit: &mut Lowering, function: &Function) -> Vec<LoopId> {
+    let register = |(index, &at): (usize, &At)| {
+        let (span, irregular) = (unit.span(at), index >= function.written_loops);
+        unit.module.loops.push(SourceLoop { span, function: function.name.clone(), irregular })
+    };
+    function.loops.iter().enumerate().map(register).collect()
+}
+
+impl Lowerer<'_, '_> {
     fn receive_arguments(&mut self) {
         let mut values = self.b.func[self.b.func.body].params.clone();
         if values.len() > self.function.params.len() {
@@ -123,7 +121,7 @@ impl<'l> Lowerer<'l, '_> {
 
     /// Emits the `Local` of a variable, unless it is a parameter and has one.
     pub fn allocate(&mut self, id: LocalId) {
-        if self.locals.contains_key(&id) && self.function.params.iter().any(|(param, _)| *param == id) {
+        if self.locals.contains_key(&id) {
             return;
         }
         let local = &self.unit.unit.locals[id];
@@ -136,7 +134,7 @@ impl<'l> Lowerer<'l, '_> {
     }
 
     pub fn locate(&mut self, at: At) {
-        self.b.span = self.unit.source.span(at);
+        self.b.span = self.unit.span(at);
     }
 
     pub fn is_reachable(&self) -> bool {
@@ -213,9 +211,7 @@ impl<'l> Lowerer<'l, '_> {
             vec![this.region(inside)]
         });
     }
-}
 
-impl Lowerer<'_, '_> {
     /// Puts instructions before those of the current region from this position on.
     pub fn insert(&mut self, position: usize, insts: Vec<InstId>) {
         if let Some((_, length)) = &mut self.exit {

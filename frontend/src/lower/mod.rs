@@ -13,12 +13,15 @@ mod switch;
 
 use std::collections::VecDeque;
 
-use asterix_ir::{Data, Linkage, Module, Name, Purity, Relocation, Symbol, SymbolId, SymbolKind, Visibility};
-use rustc_hash::FxHashMap;
+use asterix_ir::{
+    Data, FileId, Inlining, Linkage, Module, Name, Purity, Relocation, Span, Symbol, SymbolId, SymbolKind,
+    Visibility,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Options;
 use crate::error::{Fault, invalid};
-use crate::source::Source;
+use crate::source::{At, Source};
 use crate::tree::{Definition, Global, GlobalId, Image, Naming, Unit};
 
 const FENV_FUNCTIONS: &[&str] = &[
@@ -45,11 +48,15 @@ const FENV_FUNCTIONS: &[&str] = &[
 pub fn lower(unit: &Unit, source: &Source, options: &Options) -> Result<Module, Vec<Fault>> {
     let is_defined =
         |global: &Global| !matches!(global.definition, Definition::None) && global.naming != Naming::Numbered;
+    let linked_names =
+        unit.globals.values().filter(|global| global.naming == Naming::External).map(|global| &*global.name);
+    let mut names = FxHashSet::default();
     let mut lowering = Lowering {
         unit,
         source,
         options,
-        module: Module { files: source.files().iter().cloned().collect(), ..Module::default() },
+        module: Module::default(),
+        files: FxHashMap::default(),
         definitions: unit
             .globals
             .iter()
@@ -58,9 +65,11 @@ pub fn lower(unit: &Unit, source: &Source, options: &Options) -> Result<Module, 
             .collect(),
         symbols: FxHashMap::default(),
         by_name: FxHashMap::default(),
+        shared_names: linked_names.filter(|&name| !names.insert(name)).collect(),
         pending: VecDeque::new(),
         faults: Vec::new(),
     };
+    lowering.file(FileId::from_u32(0));
     for (id, _) in unit.globals.iter().filter(|(_, global)| is_root(global)) {
         lowering.declare(id);
     }
@@ -91,10 +100,13 @@ struct Lowering<'a> {
     source: &'a Source<'a>,
     options: &'a Options,
     module: Module,
+    /// The module lists only the files that hold lowered code.
+    files: FxHashMap<FileId, FileId>,
     definitions: FxHashMap<&'a str, GlobalId>,
     symbols: FxHashMap<GlobalId, SymbolId>,
     /// Asm labels and builtins can give several globals one symbol.
     by_name: FxHashMap<Name, SymbolId>,
+    shared_names: FxHashSet<&'a str>,
     pending: VecDeque<(GlobalId, SymbolId)>,
     faults: Vec<Fault>,
 }
@@ -157,7 +169,9 @@ impl Lowering<'_> {
         };
         let linkage = match global.definition {
             _ if global.naming != Naming::External => Linkage::Internal,
-            Definition::Function(_) if global.inline_only && global.refusal.is_none() => Linkage::InlineOnly,
+            Definition::Function(_) if global.inline_only && !self.defers_to_library(global) => {
+                Linkage::InlineOnly
+            }
             _ if traits.weak => Linkage::Weak,
             Definition::Tentative
                 if traits.common.unwrap_or(self.options.common) && kind == SymbolKind::Data =>
@@ -177,13 +191,8 @@ impl Lowering<'_> {
     }
 
     fn define(&mut self, global: &Global, symbol: SymbolId) {
-        let has_body = matches!(global.definition, Definition::Function(_) | Definition::Refused);
         match (&global.definition, &global.refusal) {
-            // The real definition, in another unit, serves.
-            (_, Some(_))
-                if has_body
-                    && global.inline_only
-                    && global.traits.inlining != asterix_ir::Inlining::Always => {}
+            _ if self.defers_to_library(global) => {}
             (_, Some(refusal)) => self.faults.push(refusal.clone()),
             (Definition::None | Definition::Alias(_) | Definition::Refused, _) => {}
             (Definition::Tentative, _) => {
@@ -200,6 +209,19 @@ impl Lowering<'_> {
                 self.module.constructors.extend(global.traits.constructor.map(|priority| (priority, symbol)));
                 self.module.destructors.extend(global.traits.destructor.map(|priority| (priority, symbol)));
             }
+        }
+    }
+
+    /// Whether an inline-only body is left out, so that calls go to the real definition in another unit: if it
+    /// cannot be compiled, or may call that definition by a second name, as the C library's checking wrappers do.
+    fn defers_to_library(&self, global: &Global) -> bool {
+        // Processor intrinsics have no other definition, and take no variable arguments.
+        let has_other_definition = global.traits.inlining != Inlining::Always
+            || global.ty.prototype().is_some_and(|prototype| prototype.variadic);
+        match global.definition {
+            Definition::Function(_) => global.inline_only && self.shared_names.contains(&*global.name),
+            Definition::Refused => global.inline_only && has_other_definition,
+            _ => false,
         }
     }
 
@@ -220,6 +242,15 @@ impl Lowering<'_> {
             relocations,
         };
         self.module.data.insert(symbol, data);
+    }
+
+    fn file(&mut self, file: FileId) -> FileId {
+        *self.files.entry(file).or_insert_with(|| self.module.files.push(self.source.file_name(file).clone()))
+    }
+
+    fn span(&mut self, at: At) -> Span {
+        let span = self.source.span(at);
+        Span { file: self.file(span.file), ..span }
     }
 
     /// A function of libgcc that depends on its arguments alone.

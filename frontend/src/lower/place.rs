@@ -75,7 +75,10 @@ impl<'l> Lowerer<'l, '_> {
             (.., Kind::Complex(float)) => {
                 Val::Complex(self.read(place, 0, float.ir()), self.read(place, float.size(), float.ir()))
             }
-            _ => Val::Record(place.address),
+            _ => {
+                self.fence_if_volatile(place);
+                Val::Record(place.address)
+            }
         }
     }
 
@@ -95,6 +98,7 @@ impl<'l> Lowerer<'l, '_> {
             }
             (Val::Record(from), _) => {
                 self.copy_record(place, from);
+                self.fence_if_volatile(place);
                 return Val::Record(place.address);
             }
             (Val::Void, _) => {}
@@ -107,12 +111,17 @@ impl<'l> Lowerer<'l, '_> {
         self.b.copy_record(to.address, from, &layout(&to.ty));
         for &inst in &self.b.insts[first..] {
             let inst = &mut self.b.func[inst];
-            if let Op::Store(order) = &mut inst.op {
-                *order = to.order();
-            }
+
             if matches!(inst.op, Op::Store(_) | Op::Copy) {
                 inst.text = to.text.clone();
             }
+        }
+    }
+
+    /// A copy of a record has no volatile form; a fence keeps it from being merged with others or moved.
+    fn fence_if_volatile(&mut self, place: &Place) {
+        if place.ty.quals.volatile {
+            self.b.emit(Op::Fence, &[], &[]);
         }
     }
 

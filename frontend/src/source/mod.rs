@@ -113,8 +113,8 @@ impl<'a> Source<'a> {
         Fault { kind: FaultKind::Invalid, at, message }
     }
 
-    pub fn files(&self) -> &[Name] {
-        &self.directives.files
+    pub fn file_name(&self, file: FileId) -> &Name {
+        &self.directives.files[file.as_u32() as usize]
     }
 
     pub fn weak_names(&self) -> &[String] {

@@ -35,7 +35,7 @@ impl Source<'_> {
 
     fn diagnostic(&self, range: Range<u32>, message: String) -> Diagnostic {
         let line = self.line(range.start);
-        let file = self.files()[line.file.as_u32() as usize].to_string();
+        let file = self.file_name(line.file).to_string();
         let expanded = nth_line(&self.preprocessed[line.start as usize..], 1).unwrap_or_default();
         let contents = match self.input {
             Input::Text(text) if file == "<stdin>" => text.as_bytes().to_vec(),
