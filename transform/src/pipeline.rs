@@ -54,6 +54,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     // After the plan, whose reasons should name the two accesses of a recurrence.
     ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
     ("vectorize", Pass::Memory(vector::vectorize)),
+    ("searches", Pass::Function(tune::branch_in_searches)),
     ("rehoist", Pass::FreshMemory(move_loads)),
     ("unroll", Pass::Function(tune::unroll)),
     // Last, since it hides the subscripts that every other pass reads.

@@ -29,6 +29,8 @@ pub struct Contest {
     pub holder_left: bool,
     /// The answer on which the challenger wins.
     pub wins_on: bool,
+    /// The `Bool` that selects between the holder and the challenger.
+    pub condition: Value,
 }
 
 /// Recognizes the carried value at `position` as the best of a search, and gives its followers' positions.
@@ -87,7 +89,7 @@ pub(super) fn find_contest(
     });
     let sound = ordered && agrees && old == holder && (wins_on || !narrowed) && challenge != score;
     (sound && scores_alike(func, &scoring, holder, new, challenge)).then(|| {
-        let contest = Contest { holder, scoring, cmp, holder_left, wins_on };
+        let contest = Contest { holder, scoring, cmp, holder_left, wins_on, condition };
         (
             Carried { kind: CarriedKind::Best(contest), chain: best.chain.clone() },
             followers.into_iter().collect(),

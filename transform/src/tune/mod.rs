@@ -3,6 +3,7 @@
 mod counters;
 mod iterations;
 mod products;
+mod searches;
 mod select;
 mod strength;
 #[cfg(test)]
@@ -10,6 +11,7 @@ mod tests;
 mod unroll;
 mod unroll_fully;
 
+pub use searches::branch_in_searches;
 pub use select::convert_ifs;
 pub use strength::reduce_strength;
 pub use unroll::unroll;
