@@ -7,6 +7,7 @@
 
 use super::access::Bytes;
 use super::condition::Condition;
+use super::domain::{Domain, Extent};
 use super::poly::{Atom, Poly, gcd};
 use super::scope::Scope;
 use super::solver::contradictory;
@@ -46,7 +47,7 @@ pub(super) fn apart_by_subscripts(scope: &Scope, a: &Bytes, b: &Bytes) -> Condit
 pub(super) fn apart_by_extent(scope: &Scope, first: &[&Bytes], second: &[&Bytes]) -> Option<Condition> {
     let extents = |list: &[&Bytes]| list.iter().map(|bytes| bytes.extent(scope)).collect::<Option<Vec<_>>>();
     let (first, second) = (extents(first)?, extents(second)?);
-    let before = |low: &[super::Extent], high: &[super::Extent]| {
+    let before = |low: &[Extent], high: &[Extent]| {
         Condition::all(
             low.iter().flat_map(|low| high.iter().map(|high| Condition::at_most(&low.high, &high.low))),
         )
@@ -138,11 +139,8 @@ impl Pair<'_> {
     /// and the difference of the quotients.
     fn split(&self, rest: &Remainders, stride: &Poly) -> Option<(Condition, Remainders, Poly)> {
         let scope = self.scope;
-        let rows = [0, 1].map(|side| quotient(&rest[side][0], stride));
-        let inner = [0, 1].map(|side| [0, 1].map(|end| &rest[side][end] - &(&rows[side] * stride)));
-        let [a, b] =
-            [0, 1].map(|side| self.sides[side].domain.extent(scope, &inner[side][0], &inner[side][1]));
-        let (a, b) = (a?, b?);
+        let [a, b] = [0, 1].map(|side| in_rows(scope, &self.sides[side].domain, &rest[side], stride));
+        let ((a_row, a_rest, a), (b_row, b_rest, b)) = (a?, b?);
         let within = |size: &Poly| {
             Condition::all([
                 Condition::at_most(&(&a.high - &b.low), size),
@@ -155,16 +153,27 @@ impl Pair<'_> {
             Condition::any([within(stride), within(&-stride)]),
         ]);
         let fits = fits.given(&self.facts, &self.typical);
-        (!fits.is_false()).then(|| (fits, inner, &rows[0] - &twin(scope, &rows[1])))
+        (!fits.is_false()).then(|| (fits, [a_rest, b_rest], &a_row - &twin(scope, &b_row)))
     }
 }
 
-/// Divides, taking a constant displacement to the nearest row.
-fn quotient(address: &Poly, stride: &Poly) -> Poly {
-    match stride.as_constant() {
-        Some(size) => {
-            &address.symbolic_part().divide(stride).0 + (address.constant_term() + size / 2).div_euclid(size)
-        }
-        None => address.divide(stride).0,
-    }
+/// Divides a start and end into a row, and the place within that row with its extent.
+fn in_rows(
+    scope: &Scope,
+    domain: &Domain,
+    bytes: &[Poly; 2],
+    stride: &Poly,
+) -> Option<(Poly, [Poly; 2], Extent)> {
+    let place = |row: &Poly| {
+        let rest = [0, 1].map(|end| &bytes[end] - &(row * stride));
+        Some((row.clone(), rest.clone(), domain.extent(scope, &rest[0], &rest[1])?))
+    };
+    let (row, _, Extent { low, high, .. }) = place(&bytes[0].divide(stride).0)?;
+    // A walk down from the end of a row has been taken for one before the start of the next.
+    let correction = match (stride.as_constant(), (&high - &low).as_constant()) {
+        (Some(size), Some(width)) => (low.constant_term() + width / 2).div_euclid(size).into(),
+        (Some(size), None) => (low.constant_term() + size / 2).div_euclid(size).into(),
+        (None, _) => low.divide(stride).0,
+    };
+    place(&(&row + &correction))
 }
