@@ -50,6 +50,8 @@ fn invalid_programs() {
         "void f(int x) { switch (x) { case 1 ... 3: case 2:; } }",
         "void f(int n) { goto in; int a[n]; in:; }",
         "void f(void) { int x = f(); }",
+        "void f(void) { f[0](); }",
+        "int x __attribute__ = 1;",
         "void f(void) __attribute__((alias(\"g\")));",
     ]));
 }

@@ -268,10 +268,10 @@ impl<'a> Checker<'a> {
         let a = if assigns { self.expr(&syntax.lhs)? } else { self.value(&syntax.lhs)? };
         let b = self.value(&syntax.rhs)?;
         match operator {
-            Operator::Index if a.ty.is_pointer() || b.ty.is_pointer() => {
+            Operator::Index if a.ty.pointee().or(b.ty.pointee()).is_some_and(|to| !to.is_function()) => {
                 dereference(binary(Arith::Add, a, b, at)?, at)
             }
-            Operator::Index => invalid(a.at, format!("`{}` is neither an array nor a pointer", a.ty)),
+            Operator::Index => invalid(a.at, format!("`{}` cannot be subscripted", a.ty)),
             Operator::Arith(op) => binary(op, a, b, at),
             Operator::Compare(relation) => compare(relation, a, b, at),
             Operator::Logical(join) => Ok(fold(Expr::new(

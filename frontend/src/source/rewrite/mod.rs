@@ -148,7 +148,9 @@ impl<'s> Rewriter<'s> {
                 self.next += 1;
                 return Ok(());
             }
-            b"__attribute__" | b"__attribute" => return self.attributes(),
+            b"__attribute__" | b"__attribute" if self.peek(1).text == b"(" && self.peek(2).text == b"(" => {
+                return self.attributes();
+            }
             _ => {}
         }
         let at_start = std::mem::take(&mut self.level().at_start);
