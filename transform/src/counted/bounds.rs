@@ -69,6 +69,8 @@ impl Counter {
         let unit = matches!(step, Step::Constant(1 | -1));
 
         let (relation, signed) = match cmp {
+            // A variable step may reach the bound from either side.
+            Cmp::Ne if matches!(step, Step::Variable(_)) => return None,
             Cmp::Ne if must_end && exact && extend != Some(Cast::ZeroExtend) => (Relation::Strict, true),
             Cmp::Ne if unit && extend.is_none() && !pointer => (Relation::Unequal, false),
             Cmp::SLt | Cmp::ULt if rising == on_left => (Relation::Strict, pointer || cmp == Cmp::SLt),
