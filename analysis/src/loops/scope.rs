@@ -126,10 +126,13 @@ impl<'f> Scope<'f> {
     pub fn range(&self, for_loop: InstId) -> (Poly, Poly) {
         let func = self.func;
         let (start, mut end) = (func[for_loop].args[0], func[for_loop].args[1]);
-        // See through the caps and the zero for an empty loop that counting added.
+        // See through the caps and the zero for an empty loop that counting added. A capped bound would read
+        // as negative, and only a loop that can leave early may really have one.
+        let is_slack =
+            |cap| func.const_int(cap) == Some(ENDLESS) && func.escapes(func[for_loop].regions[0]).is_empty();
         while let Some(inst) = func.producer(end) {
             end = match inst.op {
-                Op::Binary(BinOp::UMin, _) if func.const_int(inst.args[1]) == Some(ENDLESS) => inst.args[0],
+                Op::Binary(BinOp::UMin, _) if is_slack(inst.args[1]) => inst.args[0],
                 Op::Binary(BinOp::SMax, _) if inst.args[1] == start => inst.args[0],
                 Op::Select if inst.args[2] == start => inst.args[1],
                 Op::Select if inst.args[1] == start => inst.args[2],
