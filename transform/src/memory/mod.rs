@@ -10,6 +10,8 @@ mod nest;
 mod preheader;
 mod promote;
 mod readable;
+#[cfg(test)]
+mod tests;
 mod traffic;
 
 pub use carry::carry_stores;

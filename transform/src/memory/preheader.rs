@@ -170,6 +170,13 @@ impl<'a> Preheader<'a> {
     }
 
     fn compute(&mut self, op: Op, args: &[Value], ty: Type) -> Value {
+        let constants: Option<Vec<(Type, u128)>> =
+            args.iter().map(|&arg| Some((self.func.ty(arg), self.func.const_bits(arg)?))).collect();
+        let folded =
+            constants.filter(|_| !ty.is_vector()).and_then(|known| asterix_ir::fold(&op, &known, ty));
+        if let Some(bits) = folded {
+            return self.func.constant(ty, bits);
+        }
         let inst = self.func.add_inst(op, args, &[ty], self.span());
         self.take(inst);
         self.replaced.resolve(self.func.result(inst))
