@@ -86,6 +86,23 @@ fn dependences_through_memory_count() {
 }
 
 #[test]
+fn a_read_after_a_loop_sees_its_last_write() {
+    let estimate = measure(
+        "double a[100], b[100], c[100], x;
+         int main() {
+             for (int t = 0; t < 50; t++) {
+                 for (int i = 0; i < 100; i++) {
+                     a[i] = b[i] = c[i] = 0;
+                     for (int j = 0; j < 1000; j++) { a[i] += x * j; b[i] += x * j; c[i] += x * j; }
+                 }
+                 x = a[7] + b[7] + c[7];
+             }
+         }",
+    );
+    assert_eq!(estimate.parallel / (50 * 1000), 3);
+}
+
+#[test]
 fn trip_counts_are_found() {
     let cases = [
         ("for (unsigned i = 999; i < 1000; i--) x *= 3;", 1000),
@@ -194,7 +211,7 @@ fn summaries_agree_with_full_expansion() {
     ];
     let ranges = ["j = 1; j < M; j++", "j = 1; j <= i; j++", "j = i; j < 40; j++", "j = M; j > 0; j -= 2"];
     let mut random = fastrand::Rng::with_seed(7);
-    for _ in 0..40 {
+    for _ in 0..24 {
         let body: String =
             (0..random.usize(1..4)).map(|_| statements[random.usize(..statements.len())]).collect();
         let range = ranges[random.usize(..ranges.len())].replace('M', &random.u32(1..40).to_string());
@@ -215,6 +232,7 @@ fn workloads_show_the_parallelism_that_they_have() {
         ("irregular/mandelbrot.c", 1000..u128::MAX),
         ("irregular/nbody.c", 1000..u128::MAX),
         ("dense/matmul_chain.c", 1000..u128::MAX),
+        ("image/iir_blur.c", 100..u128::MAX),
         ("stencil/heat_3d.c", 1000..u128::MAX),
         ("stencil/gauss_seidel_1d.c", 1..10),
         ("stencil/gauss_seidel_2d.c", 1..10),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use asterix_ir::Name;
+use rustc_hash::FxHashMap;
 
 use super::{Access, Footprint, ObjectId, Samples, Site, Traffic};
 
@@ -105,40 +106,55 @@ fn confine_to_rows(accesses: &mut [(usize, Access)], iterations: &[u64]) {
     }
 }
 
-/// The accesses so far, as one per site.
+/// The accesses so far, as one per site, in program order.
 #[derive(Default)]
 struct Merged {
-    sites: BTreeMap<Site, Sweep>,
+    sweeps: Vec<Sweep>,
+    positions: FxHashMap<Site, usize>,
 }
 
 struct Sweep {
     all: Access,
     last_iteration: u64,
-    last_start: i128,
+    last: Footprint,
+    /// How far it last moved from one iteration to the next.
+    step: i128,
 }
 
 impl Merged {
     fn accesses(&self) -> impl Iterator<Item = &Access> {
-        self.sites.values().map(|sweep| &sweep.all)
+        self.sweeps.iter().map(|sweep| &sweep.all)
     }
 
     fn add(&mut self, access: &Access, iteration: u64) {
-        let sweep = self.sites.entry(access.site).or_insert_with(|| Sweep {
-            all: access.clone(),
-            last_iteration: iteration,
-            last_start: 0,
+        self.fill_gap_before(access, iteration);
+        let position = *self.positions.entry(access.site).or_insert_with(|| {
+            self.sweeps.push(Sweep {
+                all: access.clone(),
+                last_iteration: iteration,
+                last: access.bytes,
+                step: 0,
+            });
+            self.sweeps.len() - 1
         });
+        let sweep = &mut self.sweeps[position];
         sweep.all.bytes = sweep.all.bytes.union(access.bytes);
-        (sweep.last_iteration, sweep.last_start) = (iteration, access.bytes.start);
+        if iteration == sweep.last_iteration + 1 {
+            sweep.step = access.bytes.start - sweep.last.start;
+        }
+        (sweep.last_iteration, sweep.last) = (iteration, access.bytes);
     }
 
-    /// Adds what the site touched in the skipped iterations before this one, if it moves evenly.
+    /// Adds what the site touched in the iterations that were skipped before this one.
     fn fill_gap_before(&mut self, access: &Access, iteration: u64) {
-        let Some(sweep) = self.sites.get_mut(&access.site) else { return };
+        let Some(&position) = self.positions.get(&access.site) else { return };
+        let sweep = &mut self.sweeps[position];
         let elapsed = i128::from(iteration - sweep.last_iteration);
-        let moved = access.bytes.start - sweep.last_start;
-        if elapsed > 1 && moved % elapsed == 0 {
-            sweep.all.bytes = sweep.all.bytes.union(access.bytes.shifted(-moved / elapsed));
+        let moved = access.bytes.start - sweep.last.start;
+        if elapsed > 1 {
+            let step = if moved % elapsed == 0 { moved / elapsed } else { sweep.step };
+            let skipped = sweep.last.joined(access.bytes.shifted(-step), step);
+            sweep.all.bytes = sweep.all.bytes.union(skipped);
         }
     }
 }

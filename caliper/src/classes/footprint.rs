@@ -36,15 +36,26 @@ impl Footprint {
         Footprint { start: self.start + bytes, end: self.end + bytes, ..self }
     }
 
-    /// The smallest regular pattern that holds both. It fills in the iterations between two samples.
+    /// The smallest regular pattern that holds both.
     pub fn union(self, other: Footprint) -> Footprint {
+        self.joined(other, self.start - other.start)
+    }
+
+    /// Both, and what lies between them if an access moves from one to the other by `step` bytes at a time.
+    pub fn joined(self, other: Footprint, step: i128) -> Footprint {
         let (start, end) = (self.start.min(other.start), self.end.max(other.end));
-        let stride = gcd(gcd(self.stride, other.stride), (self.start - other.start).abs());
+        let stride = gcd(gcd(self.stride, other.stride), gcd(step.abs(), (self.start - other.start).abs()));
         let (width, vague) = (self.width.max(other.width), self.vague || other.vague);
-        if width >= stride {
-            Footprint { vague, ..Footprint::run(start, end - start) }
-        } else {
-            Footprint { start, end, width, stride, vague }
+        if width < stride {
+            return Footprint { start, end, width, stride, vague };
+        }
+        // Neighbouring columns make a wider column, not the whole matrix.
+        let (low, high) = if self.start <= other.start { (self, other) } else { (other, self) };
+        let (stride, apart) = (gcd(self.stride, other.stride), high.start - low.start);
+        let width = apart.checked_rem(stride).map(|phase| low.width.max(phase + high.width));
+        match width.filter(|&width| width < stride && (apart < stride || apart == step.abs())) {
+            Some(width) => Footprint { start, end, width, stride, vague },
+            None => Footprint { vague, ..Footprint::run(start, end - start) },
         }
     }
 
@@ -99,7 +110,7 @@ mod tests {
 
     #[test]
     fn neighbours_join_into_one_run() {
-        let joined = Footprint::run(0, 8).union(Footprint::run(8, 8)).union(Footprint::run(792, 8));
+        let joined = Footprint::run(0, 8).union(Footprint::run(8, 8)).joined(Footprint::run(792, 8), 8);
         assert_eq!(joined, Footprint::run(0, 800));
     }
 }

@@ -107,6 +107,8 @@ pub struct Traffic {
 #[derive(Debug, Default)]
 pub struct Scope {
     pub id: u32,
+    /// Whether this is an iteration other than the first.
+    pub repeats: bool,
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
     /// Uses of values that an enclosing scope computed.

@@ -26,6 +26,10 @@ pub fn operand(func: &Function, value: Value, operand: &Operand) -> String {
     match (operand.known.bits().filter(|_| operand.arms == 1), text) {
         (Some(bits), _) if ty.is_int() => ty.signed(bits).to_string(),
         (_, Some(text)) => text.to_owned(),
-        _ => operand.known.real(ty).map_or(source.to_string(), |real| format!("{real:?}")),
+        _ => operand
+            .known
+            .real(ty)
+            .filter(|_| func.is_constant(source))
+            .map_or(source.to_string(), |real| format!("{real:?}")),
     }
 }

@@ -142,7 +142,7 @@ impl<'m> Flattener<'m> {
     fn iterate(&mut self, frame: &mut Frame<'m>, body: &mut Body<'_, 'm>, state: &mut Unrolling) {
         let (mark, height, depth) = (self.jumps.len(), self.guards.stack.len(), self.outer.len());
         self.scopes_made += 1;
-        self.scope = Scope { id: self.scopes_made, ..Scope::default() };
+        self.scope = Scope { id: self.scopes_made, repeats: state.next > 0, ..Scope::default() };
         self.listing.comment(depth, || format!("iteration {}", state.next));
         let goes_on = body(self, frame);
         self.listing.drop_heading(depth);
@@ -217,8 +217,12 @@ impl<'m> Flattener<'m> {
         let (first, last) = (samples.scopes[0].id, samples.scopes[samples.scopes.len() - 1].id);
         let (memory, outer) = (&mut self.memory, &mut self.outer);
         let claim = &mut |variable: ObjectId| {
-            let declaration = memory.object_mut(variable)?.declaration.take()?;
-            let scope = outer.iter_mut().find(|scope| scope.id == declaration.scope)?;
+            let object = memory.object_mut(variable)?;
+            let declaration = object.declaration?;
+            // A later iteration of an outer loop may stand for many, and would multiply the declaration.
+            let scope = outer.iter_mut().rev().find(|scope| scope.id == declaration.scope || scope.repeats);
+            let scope = scope.filter(|scope| scope.id == declaration.scope)?;
+            object.declaration = None;
             let node = &mut scope.nodes[declaration.index as usize];
             Some(Node { weight: std::mem::take(&mut node.weight), label: node.label.take(), ..node.clone() })
         };
@@ -257,9 +261,8 @@ fn swept(samples: &Samples, target: u64) -> Vec<(ObjectId, Footprint)> {
             let step =
                 earlier.map_or(0, |earlier| (write.bytes.start - earlier.bytes.start) / i128::from(elapsed));
             let end = Address::start_of(object).moved(step.checked_mul(i128::from(remaining - 1))).offset;
-            let behind =
-                earlier.map_or(write.bytes, |earlier| earlier.bytes.union(write.bytes.shifted(-step)));
-            swept.push((object, behind.union(write.bytes).union(write.bytes.shifted(end))));
+            let behind = earlier.map_or(write.bytes, |earlier| earlier.bytes.joined(write.bytes, step));
+            swept.push((object, behind.union(write.bytes.joined(write.bytes.shifted(end), step))));
         }
     }
     swept
