@@ -101,8 +101,8 @@ pub enum Op {
         step: u32,
     },
     /// `[start: I64, end: I64, work: I64, initial...] -> final...`: a parallel loop over `start..end`, which
-    /// is not empty. The range is cut into pieces that run in any order or at once; each but the last
-    /// holds a multiple of `granule` iterations. Region 0 takes `low, high` and yields that piece's partial
+    /// is not empty. The range is cut into pieces that run in any order or at once; those of a
+    /// multiple of `granule` iterations run fastest. Region 0 takes `low, high` and yields that piece's partial
     /// results. Region 1 takes `accumulated..., partial...` and yields the new accumulated values; it runs
     /// once per piece, in order, after all of them. Neither region is left other than by its yield.
     /// `work` estimates the whole in cycles, and never changes the result.

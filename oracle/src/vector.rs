@@ -17,6 +17,8 @@ pub const LINE_BYTES: i64 = 64;
 pub const NEXT_LINE: f64 = 1.5;
 /// Fetching a cache line far from the previous one.
 pub const FAR_LINE: f64 = 5.0;
+/// How many vector instructions can wait for their operands, which limits how far iterations overlap.
+pub const WINDOW: f64 = 80.0;
 /// From a store to a load of the same address.
 pub const FORWARDING: f64 = 4.0;
 /// The average loss at a branch that depends on data.

@@ -4,6 +4,7 @@ use asterix_ir::{BinOp, Cast, Function, Op, Value, Wrap};
 use smallvec::SmallVec;
 
 use super::stride::Stride;
+use crate::loops::{Interval, interval};
 
 /// How many instructions deep an address, or one index, is taken apart.
 const MAX_DEPTH: u32 = 16;
@@ -36,10 +37,26 @@ impl Address {
     }
 
     /// Whether `size` bytes here may meet `other_size` bytes at an address with the same base.
-    pub(super) fn may_meet(&self, size: u64, other: &Address, other_size: u64) -> bool {
+    pub(super) fn may_meet(&self, func: &Function, size: u64, other: &Address, other_size: u64) -> bool {
         let mut distance = Address { offset: other.offset.wrapping_sub(self.offset), ..other.clone() };
         self.terms.iter().for_each(|&(index, scale)| distance.add_term(index, scale.wrapping_neg()));
         Stride::ZERO.overlaps(size, distance.displacement(), other_size)
+            && distance
+                .reach(func)
+                .is_none_or(|reach| reach.low < size.into() && -reach.high < other_size.into())
+    }
+
+    /// The least and greatest distance from the base, if all indices are small enough to say.
+    fn reach(&self, func: &Function) -> Option<Interval> {
+        self.terms.iter().try_fold(
+            Interval { low: self.offset.into(), high: self.offset.into() },
+            |sum, &(index, scale)| {
+                let Interval { low, high } = interval(func, index, &[]);
+                let [a, b] =
+                    [low, high].map(|end| i32::try_from(end.checked_mul(scale.into())?).ok().map(i128::from));
+                Some(Interval { low: sum.low + a?.min(b?), high: sum.high + a?.max(b?) })
+            },
+        )
     }
 
     /// The distances from the base that the address may have.

@@ -33,7 +33,7 @@ impl<'m> MemoryView<'m> {
         let ((a, Some(a_size)), (b, Some(b_size))) = (a, b) else { return true };
         let (a_parts, b_parts) = (Address::of(func, a), Address::of(func, b));
         if a_parts.base == b_parts.base {
-            return a_parts.may_meet(a_size, &b_parts, b_size);
+            return a_parts.may_meet(func, a_size, &b_parts, b_size);
         }
         let (Some((a, a_shift)), Some((b, b_shift))) = (self.pointees(func, a), self.pointees(func, b))
         else {

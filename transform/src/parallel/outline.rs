@@ -16,6 +16,7 @@ use crate::materialize::vacate;
 
 /// What the runtime keeps for each loop.
 const SITE_BYTES: u64 = 64;
+const ENOUGH_GRANULES: i64 = 8;
 /// Bounds the memory for partial results.
 const MAX_PIECES_WITH_RESULTS: i64 = 256;
 
@@ -80,8 +81,9 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
 
     let mut b = Builder::new(func, span);
     let (start, end, work) = (inst.args[0], inst.args[1], inst.args[2]);
-    let (size, one, site) = (b.i64(granule), b.i64(1), b.func.symbol(symbols.site));
+    let (one, site) = (b.i64(1), b.func.symbol(symbols.site));
     let trips = b.binary(BinOp::Sub, end, start);
+    let size = granule_for(&mut b, trips, granule);
     let last = b.binary(BinOp::Sub, trips, one);
     let whole = b.binary(BinOp::UDiv, last, size);
     let granules = b.binary(BinOp::Add, whole, one);
@@ -97,7 +99,7 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
         let bytes = b.binary(BinOp::Mul, pieces, stride);
         b.value(Op::DynamicLocal { align: 16 }, &[bytes], Type::PTR)
     };
-    let passed = [&[start, end, share, extra, partials], &captures[..]].concat();
+    let passed = [&[start, end, share, extra, partials, size], &captures[..]].concat();
     let context = Record::of(b.func.types(&passed));
     let (address, proxy) = (b.local(context.size as u64, 16), b.func.symbol(symbols.proxy));
     context.store(&mut b, address, &passed);
@@ -111,7 +113,16 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
     });
     let (insts, region) = (b.finish(), func[place].regions[0]);
     (func[region].insts, func[region].exit) = (insts, Exit::yields(&results));
-    make_proxy(func, prune, granule, &captures, &context, &partial)
+    make_proxy(func, prune, &captures, &context, &partial)
+}
+
+/// Whole vectors, unless that leaves too few pieces: then those of the narrower vector loop, or single iterations.
+fn granule_for(b: &mut Builder, trips: Value, lanes: i64) -> Value {
+    [(lanes / 4).max(1), lanes].into_iter().fold(b.i64(1), |smaller, granule| {
+        let (enough, granule) = (b.i64(granule * ENOUGH_GRANULES), b.i64(granule));
+        let fits = b.compare(Cmp::SLe, enough, trips);
+        b.select(fits, granule, smaller)
+    })
 }
 
 /// A thread-local's address is captured too: every piece must see the copy of the thread that began the loop.
@@ -131,7 +142,6 @@ fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
 fn make_proxy(
     func: &Function,
     prune: InstId,
-    granule: i64,
     captures: &[Value],
     context: &Record,
     partial: &Record,
@@ -143,7 +153,7 @@ fn make_proxy(
     let mut b = Builder::new(&mut proxy, span);
     let passed = context.load(&mut b, address);
     let (start, end, share, extra, partials) = (passed[0], passed[1], passed[2], passed[3], passed[4]);
-    let size = b.i64(granule);
+    let size = passed[5];
     let (evenly, longer) = (b.binary(BinOp::Mul, index, share), b.binary(BinOp::UMin, index, extra));
     let before = b.binary(BinOp::Add, evenly, longer);
     let skipped = b.binary(BinOp::Mul, before, size);
@@ -155,7 +165,7 @@ fn make_proxy(
     let length = b.binary(BinOp::UMin, wanted, left);
     let high = b.binary(BinOp::Add, low, length);
 
-    let (old, new) = ([&func[piece].params, captures].concat(), [&[low, high], &passed[5..]].concat());
+    let (old, new) = ([&func[piece].params, captures].concat(), [&[low, high], &passed[6..]].concat());
     let results = splice(&mut b, Copier::out_of(func), piece, &old, &new);
     let address = b.index(partials, index, partial.size);
     partial.store(&mut b, address, &results);

@@ -74,7 +74,8 @@ impl Estimate<'_> {
         let Iteration { work, usual } = self.loops.pop().unwrap_or_default();
         let streams = self.streams(inst, &usual);
         let lines: f64 = streams.values().map(Stream::cycles).sum();
-        let latency = self.recurrence(body, &usual, &streams);
+        let overlapping = (prices::WINDOW / work.vector).max(1.0);
+        let latency = self.recurrence(body, &usual, &streams).max(self.longest_path(&usual) / overlapping);
         let pointers = prices::SPILL * streams.len().saturating_sub(prices::POINTER_REGISTERS) as f64;
         (work + Work::INTEGER + pointers + self.spills(body, &usual) + Work::STALL * lines).cycles(latency)
     }
@@ -207,6 +208,18 @@ impl Estimate<'_> {
             }
         }
         longest
+    }
+
+    /// The latency of the longest chain within one iteration.
+    fn longest_path(&self, usual: &[InstId]) -> f64 {
+        let mut ready: FxHashMap<Value, f64> = FxHashMap::default();
+        for inst in usual.iter().map(|&id| &self.func[id]) {
+            let start = inst.args.iter().filter_map(|arg| ready.get(arg).copied()).fold(0.0, f64::max);
+            ready.extend(
+                inst.results.iter().map(|&result| (result, start + prices::price(self.func, inst).1)),
+            );
+        }
+        ready.into_values().fold(0.0, f64::max)
     }
 
     /// The latency from one value to another, or zero if the second does not depend on the first.
