@@ -14,6 +14,7 @@ pub struct Assumption {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Assumed {
     BudgetSpent,
+    CoarseSampling,
     CountsCapped,
     NoMain,
     Trips(u64),
@@ -21,6 +22,7 @@ pub enum Assumed {
     NoEarlyExit,
     BothArms,
     RecursionDepth { function: Name, depth: u32 },
+    EvenRecursion,
     CallDepth(usize),
     UnknownCall(Name),
     IndirectCall,
@@ -37,6 +39,12 @@ impl fmt::Display for Assumed {
                 "the program is too large to flatten within the budget: the remaining calls count as one \
                  instruction and loops as one iteration"
             ),
+            Assumed::CoarseSampling => {
+                write!(f, "to stay within the budget, work changes evenly across each loop")
+            }
+            Assumed::EvenRecursion => {
+                write!(f, "the sampled iterations recurse like the rest, which may be far off")
+            }
             Assumed::CountsCapped => write!(f, "counts stop at 10^33"),
             Assumed::NoMain => {
                 write!(f, "there is no `main`: each external function runs once, on unknown arguments")

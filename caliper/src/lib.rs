@@ -30,9 +30,9 @@ pub struct Options {
 
 /// Tried in turn, until one fits into its budget.
 const EFFORTS: [Effort; 3] = [
-    Effort { short_loop: 10, recursion: 8, steps: 3_000_000 },
-    Effort { short_loop: 0, recursion: 4, steps: 2_000_000 },
-    Effort { short_loop: 0, recursion: 2, steps: 2_000_000 },
+    Effort { coarse: false, recursion: 8, steps: 3_000_000 },
+    Effort { coarse: true, recursion: 4, steps: 3_000_000 },
+    Effort { coarse: true, recursion: 2, steps: 1_000_000 },
 ];
 
 pub fn estimate(module: &Module, options: &Options) -> Estimate {
@@ -46,8 +46,7 @@ pub fn listing(module: &Module, options: &Options) -> String {
 
 fn flatten_within_budget(module: &Module, options: &Options, list: bool) -> Flattened {
     let [first, rest @ ..] = EFFORTS;
-    let first =
-        if options.expand_fully { Effort { short_loop: u64::MAX, steps: u64::MAX, ..first } } else { first };
+    let first = if options.expand_fully { Effort { steps: u64::MAX, ..first } } else { first };
     rest.into_iter().fold(flatten(module, options, first, list), |attempt, effort| {
         if attempt.complete { attempt } else { flatten(module, options, effort, list) }
     })

@@ -14,7 +14,7 @@ use asterix_ir::{Name, Span};
 
 pub use fold::{Folding, fold};
 pub use footprint::Footprint;
-pub use samples::{Gap, Samples};
+pub use samples::Samples;
 
 use crate::ClassKind;
 use crate::listing::Label;

@@ -35,8 +35,8 @@ use value::{Address, Known, Operand, evaluate};
 
 #[derive(Clone, Copy)]
 pub struct Effort {
-    /// A loop with no more iterations than this is expanded whole.
-    pub short_loop: u64,
+    /// Summarizes short loops too, and samples only the ends of a loop.
+    pub coarse: bool,
     /// How many activations of one function may nest.
     pub recursion: u32,
     /// How many instructions may be visited.
@@ -141,8 +141,12 @@ impl<'m> Flattener<'m> {
 
     fn finish(mut self) -> Flattened {
         let complete = !self.is_spent();
+        self.guards.stack.clear();
         if !complete {
             self.assume(Span::NONE, Assumed::BudgetSpent);
+        }
+        if self.effort.coarse {
+            self.assume(Span::NONE, Assumed::CoarseSampling);
         }
         let samples = Samples { scopes: vec![self.scope], iterations: vec![0], gaps: Vec::new() };
         let (threshold, listing) = (self.options.threshold, &mut self.listing);

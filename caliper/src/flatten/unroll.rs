@@ -12,13 +12,15 @@ use super::trend::{EVIDENCE, Observations, Trend, forecast, trends};
 use super::value::{Address, Known};
 use super::{Flattener, Frame};
 use crate::Assumed;
-use crate::classes::{Folding, Footprint, Gap, Node, NodeRef, ObjectId, Samples, Scope, fold};
+use crate::classes::{Folding, Footprint, Node, NodeRef, ObjectId, Samples, Scope, fold};
 
 /// Flattens one iteration, and tells whether another follows.
 pub type Body<'a, 'm> = dyn FnMut(&mut Flattener<'m>, &mut Frame<'m>) -> bool + 'a;
 
 /// The trip count of a loop of which nothing is known.
 const ASSUMED_TRIPS: u64 = 10;
+
+const SHORT_LOOP: u64 = 10;
 
 /// How many iterations are expanded in search of an end that cannot be foreseen.
 const PATIENCE: usize = 130;
@@ -87,6 +89,9 @@ impl<'m> Flattener<'m> {
             match self.plan(state) {
                 Plan::Expand => {}
                 Plan::SkipTo(last) => {
+                    if self.calls.split_last().is_some_and(|(current, callers)| callers.contains(current)) {
+                        self.assume(span, Assumed::EvenRecursion);
+                    }
                     let trends = trends(&state.history, state.next - 1);
                     self.summarize(frame, body, state, last, &trends);
                 }
@@ -118,12 +123,12 @@ impl<'m> Flattener<'m> {
         let (forecast, expanded) = (forecast(&state.history), state.samples.scopes.len());
         let is_patient = expanded < PATIENCE || self.options.expand_fully && forecast.irregular;
         let ahead = match (forecast.exit, forecast.other) {
-            (Some(exit), Some(other)) if expanded < ATTENTION => exit.min(other),
+            (Some(exit), Some(other)) if expanded < ATTENTION && !self.effort.coarse => exit.min(other),
             (Some(exit), _) => exit,
             (None, _) if forecast.irregular && is_patient => return Plan::Expand,
             // The test that ends the loop may be hidden in a call, or behind a flag.
             (None, Some(other)) if state.doubtful.is_empty() && is_patient => other,
-            _ if state.doubtful.is_empty() && is_patient && self.effort.short_loop > 0 => {
+            _ if state.doubtful.is_empty() && is_patient && !self.effort.coarse => {
                 return Plan::Expand;
             }
             _ if state.first_distance > 0 && state.history.iter().any(|seen| seen.conditional_step) => {
@@ -133,9 +138,18 @@ impl<'m> Flattener<'m> {
         };
         let unchanged = state.next.checked_add(ahead - 1).filter(|_| expanded < 8 * PATIENCE);
         match unchanged {
-            Some(end) if ahead > SHORTEST_STRETCH && end > self.effort.short_loop => Plan::SkipTo(end - 1),
+            Some(end) if ahead > SHORTEST_STRETCH && end > self.short_loop() => Plan::SkipTo(end - 1),
             None if !self.options.expand_fully => Plan::Assume(state.next, Assumed::Trips(state.next)),
             _ => Plan::Expand,
+        }
+    }
+
+    /// A loop with no more iterations than this is expanded whole.
+    fn short_loop(&self) -> u64 {
+        match self.effort.coarse {
+            _ if self.options.expand_fully => u64::MAX,
+            true => 0,
+            false => SHORT_LOOP,
         }
     }
 
@@ -190,7 +204,8 @@ impl<'m> Flattener<'m> {
         trends: &[Trend],
     ) {
         let first = state.samples.scopes.len() - 1;
-        for target in [(state.next - 1).midpoint(last), last] {
+        let middle = (!self.effort.coarse).then(|| (state.next - 1).midpoint(last));
+        for target in middle.into_iter().chain([last]) {
             let (from, depth) = (state.next, self.outer.len());
             self.listing.comment(depth, || match target - from {
                 1 => format!("iteration {from} is like its neighbours"),
@@ -209,7 +224,7 @@ impl<'m> Flattener<'m> {
                 return;
             }
         }
-        state.samples.gaps.push(Gap { first });
+        state.samples.gaps.push(first..state.samples.scopes.len());
     }
 
     /// Puts the classes of the loop into the scope around it.
