@@ -17,6 +17,8 @@ pub(super) struct Counter {
     bound: Value,
     relation: Relation,
     signed: bool,
+    /// Otherwise the loop may be left early, and its bound may be the last value of its type.
+    must_end: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -85,6 +87,7 @@ impl Counter {
             bound,
             relation,
             signed,
+            must_end,
         };
         // The order in which the test sees the counter must be one in which it moves steadily.
         let steady =
@@ -127,8 +130,9 @@ impl Counter {
             && if step > 0 { bound.high + overshoot <= room.high } else { bound.low - overshoot >= room.low }
     }
 
-    /// Emits the start and end of a range with one index for each time that the test passes.
-    pub fn range(&self, b: &mut Builder, before: &mut Materializer) -> [Value; 2] {
+    /// Emits the start and end of a range with one index for each time that the test passes. If `spare`,
+    /// there is room for one more index after them.
+    pub fn range(&self, b: &mut Builder, before: &mut Materializer, spare: bool) -> [Value; 2] {
         let bound = before.value(b, self.bound);
         let first = self.first(b, b.func.ty(bound));
         let (zero, one, endless) = (b.i64(0), b.i64(1), b.i64(ENDLESS));
@@ -154,7 +158,7 @@ impl Counter {
         };
         let small_start = b.func.const_int(first).is_some_and(|first| (0..ENDLESS).contains(&first));
         if matches!(self.step, Step::Constant(1)) && b.func.ty(self.bound) != Type::PTR {
-            if !wide || self.signed && self.relation == Relation::Strict {
+            if !wide || self.signed && self.relation == Relation::Strict && !spare {
                 return [first, past(b, bound)];
             }
             if !self.signed && small_start {
@@ -163,7 +167,13 @@ impl Counter {
             }
         }
         let (low, high) = if rising { (first, bound) } else { (bound, first) };
-        let gap = exact(b, BinOp::Sub, high, low);
+        let mut gap = exact(b, BinOp::Sub, high, low);
+        let unit = matches!(self.step, Step::Constant(1 | -1));
+        if wide && unit && !self.must_end && self.relation == Relation::Inclusive {
+            // A count of every value of the type would wrap to zero.
+            let most = b.i64(-2);
+            gap = b.binary(BinOp::UMin, gap, most);
+        }
         let gap = past(b, gap);
         let count = match self.step {
             Step::Constant(1 | -1) if !wide => return [zero, gap],

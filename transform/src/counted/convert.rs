@@ -85,7 +85,7 @@ fn convert(func: &mut Function, looping: InstId, test: &ExitTest, counter: &Coun
     let params = func[body].params.clone();
     let mut before = Materializer::before(func, looping);
     let mut b = Builder::new(func, old.span);
-    let [start, mut end] = counter.range(&mut b, &mut before);
+    let [start, mut end] = counter.range(&mut b, &mut before, !test.comes_first);
     b.func[body].insts.remove(test.position);
     let mut initial = old.args.clone();
     let mut wanted = Vec::new();
