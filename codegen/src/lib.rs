@@ -52,6 +52,8 @@ pub struct Options {
     pub cpu: Cpu,
     /// Runs Cranelift's verifier on each function.
     pub verify: bool,
+    /// Adds DWARF line tables and the names of functions.
+    pub debug_info: bool,
 }
 
 /// The instructions that the code may use. Multiplications and additions are never fused.
