@@ -5,4 +5,5 @@ pub mod compare;
 pub mod nests;
 pub mod process;
 pub mod programs;
+pub mod real;
 mod system;
