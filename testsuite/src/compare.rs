@@ -1,9 +1,10 @@
 //! The first promise as a check: a program that Asterix builds behaves as it does under `gcc -O0`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
 
 use crate::process::{self, Outcome, PATIENCE};
 use crate::programs::Program;
@@ -22,36 +23,63 @@ pub const SHUFFLED: Mode =
 
 /// Fails with the first difference in standard output or exit status.
 pub fn check(asterix: &Path, program: &Program, modes: &[Mode]) -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let executable = folder.path().join("program");
-    let command = || {
-        let mut command = process::built_program(&executable);
-        command.args(&program.arguments).current_dir(folder.path());
+    let comparison = Comparison::build_with_gcc(program)?;
+    let expected = process::run(&mut comparison.command(), PATIENCE)?;
+    modes.iter().try_for_each(|mode| comparison.check(asterix, mode, Verify::Yes, &expected))
+}
+
+/// Whether the compiler verifies the IR after each pass.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verify {
+    Yes,
+    No,
+}
+
+/// A folder in which one program is built and run, by gcc first.
+pub(crate) struct Comparison<'a> {
+    program: &'a Program,
+    folder: TempDir,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn build_with_gcc(program: &'a Program) -> Result<Self> {
+        let comparison = Comparison { program, folder: tempfile::tempdir()? };
+        let mut gcc = Command::new("gcc");
+        gcc.args(["-O0", "-w"]).args(&program.files).args(["-lm", "-pthread", "-o"]);
+        process::succeed(gcc.arg(comparison.executable()))?;
+        Ok(comparison)
+    }
+
+    /// Runs the latest build.
+    pub fn command(&self) -> Command {
+        let mut command = process::built_program(&self.executable());
+        command.args(&self.program.arguments).current_dir(self.folder.path());
         command
-    };
+    }
 
-    let mut gcc = Command::new("gcc");
-    process::succeed(
-        gcc.args(["-O0", "-w"]).args(&program.files).args(["-lm", "-pthread", "-o"]).arg(&executable),
-    )?;
-    let expected = process::run(&mut command(), PATIENCE)?;
-
-    for mode in modes {
+    pub fn check(&self, asterix: &Path, mode: &Mode, verify: Verify, expected: &Outcome) -> Result<()> {
         let mut build = Command::new(asterix);
-        build.env("ASTERIX_VERIFY", "1").args(["build", "--no-fallback"]).args(mode.flags);
-        process::succeed(build.args(&program.files).arg("-o").arg(&executable))?;
+        if verify == Verify::Yes {
+            build.env("ASTERIX_VERIFY", "1");
+        }
+        build.args(["build", "--no-fallback"]).args(mode.flags);
+        process::succeed(build.args(&self.program.files).arg("-o").arg(self.executable()))?;
         for (scheduler, threads) in mode.runs {
             let count = threads.to_string();
             let settings =
                 [("ASTERIX_SCHEDULER", *scheduler), ("ASTERIX_THREADS", &count), ("ASTERIX_SEED", &count)];
-            let actual = process::run(command().envs(settings), PATIENCE)?;
-            same(&expected, &actual).with_context(|| {
+            let actual = process::run(self.command().envs(settings), PATIENCE)?;
+            same(expected, &actual).with_context(|| {
                 let settings = settings.map(|(name, value)| format!("{name}={value}")).join(" ");
                 format!("built with [{}] and run with {settings}", mode.flags.join(" "))
             })?;
         }
+        Ok(())
     }
-    Ok(())
+
+    fn executable(&self) -> PathBuf {
+        self.folder.path().join("program")
+    }
 }
 
 fn same(expected: &Outcome, actual: &Outcome) -> Result<()> {

@@ -2,6 +2,7 @@
 
 pub mod bench;
 pub mod compare;
+pub mod csmith;
 pub mod nests;
 pub mod process;
 pub mod programs;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use asterix_testsuite::{bench, nests};
+use asterix_testsuite::{bench, csmith, nests};
 use clap::{Parser, Subcommand};
 
 /// Measures and tests Asterix.
@@ -26,6 +26,8 @@ enum Command {
     ForkJoin,
     /// Compare generated loop nests with gcc
     Nests(nests::Campaign),
+    /// Compare Csmith's random programs with gcc
+    Csmith(csmith::Campaign),
     /// Print the generated program of one seed
     Nest { seed: u64 },
 }
@@ -45,6 +47,7 @@ fn run(cli: &Cli) -> Result<()> {
         Command::Bench(options) => bench::run(&asterix()?, options),
         Command::ForkJoin => bench::fork_join(&asterix()?),
         Command::Nests(campaign) => campaign.run(&asterix()?),
+        Command::Csmith(campaign) => campaign.run(&asterix()?),
         Command::Nest { seed } => {
             print!("{}", nests::generate(*seed).source);
             Ok(())

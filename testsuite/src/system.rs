@@ -3,8 +3,9 @@
 #![allow(unsafe_code)]
 
 use std::io;
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 /// Waits for a child, and gives its status and its peak resident memory in bytes.
 pub fn wait(child: u32) -> io::Result<(ExitStatus, u64)> {
@@ -32,5 +33,21 @@ pub fn lift_stack_limit() {
             limit.rlim_cur = limit.rlim_max;
             libc::setrlimit(libc::RLIMIT_STACK, &limit);
         }
+    }
+}
+
+/// Has the program ended by `SIGPROF` once it has used this much processor time.
+pub fn limit_processor_time(command: &mut Command, limit: Duration) -> &mut Command {
+    let time = |time: Duration| libc::timeval {
+        tv_sec: time.as_secs() as libc::time_t,
+        tv_usec: time.subsec_micros().into(),
+    };
+    let timer = libc::itimerval { it_interval: time(Duration::ZERO), it_value: time(limit) };
+    // SAFETY: the closure makes one system call, with a pointer to a live timer. Timers outlast `exec`.
+    unsafe {
+        command.pre_exec(move || match libc::setitimer(libc::ITIMER_PROF, &timer, std::ptr::null_mut()) {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        })
     }
 }

@@ -1,15 +1,17 @@
-//! One test for each program under `testsuite/programs`, and a sample of generated loop nests.
+//! One test for each program under `testsuite/programs`, and samples of the generated programs.
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use asterix_testsuite::compare::{self, DEFAULT, SERIAL, SHUFFLED};
+use asterix_testsuite::compare::{self, DEFAULT, SERIAL, SHUFFLED, Verify};
+use asterix_testsuite::csmith;
 use asterix_testsuite::nests::{self, Parallelism};
 use asterix_testsuite::programs::{self, Size};
 use libtest_mimic::{Arguments, Trial};
 
 const NEST_BATCHES: u64 = 2;
 const NESTS_PER_BATCH: u64 = 20;
+const CSMITH_SEEDS: u64 = 30;
 
 fn main() -> Result<()> {
     let asterix = Path::new(env!("CARGO_BIN_EXE_asterix"));
@@ -18,7 +20,12 @@ fn main() -> Result<()> {
     });
     let nests =
         (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
-    libtest_mimic::run(&Arguments::from_args(), programs.chain(nests).collect()).exit()
+    let skip_csmith = !csmith::is_installed() && std::env::var_os("CI").is_none();
+    let csmith = (0..CSMITH_SEEDS).map(|seed| {
+        trial(format!("csmith/{seed}"), move || csmith::check(asterix, seed, Verify::Yes))
+            .with_ignored_flag(skip_csmith)
+    });
+    libtest_mimic::run(&Arguments::from_args(), programs.chain(nests).chain(csmith).collect()).exit()
 }
 
 fn trial(name: String, check: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
