@@ -66,6 +66,8 @@ impl Counter {
         let position = body.params.iter().position(|&other| other == param)?;
         let (step, step_exact) = step_of(scope, param, *body.exit.args.get(position)?)?;
         let pointer = func.ty(param) == Type::PTR;
+        // A bound that a pointer must reach is an address, and so reads the same signed.
+        let in_range = pointer && must_end;
         let exact = step_exact && offset_exact;
         let rising = !matches!(step, Step::Constant(..0));
         let unit = matches!(step, Step::Constant(1 | -1));
@@ -75,8 +77,8 @@ impl Counter {
             Cmp::Ne if matches!(step, Step::Variable(_)) => return None,
             Cmp::Ne if must_end && exact && extend != Some(Cast::ZeroExtend) => (Relation::Strict, true),
             Cmp::Ne if unit && extend.is_none() && !pointer => (Relation::Unequal, false),
-            Cmp::SLt | Cmp::ULt if rising == on_left => (Relation::Strict, pointer || cmp == Cmp::SLt),
-            Cmp::SLe | Cmp::ULe if rising == on_left => (Relation::Inclusive, pointer || cmp == Cmp::SLe),
+            Cmp::SLt | Cmp::ULt if rising == on_left => (Relation::Strict, in_range || cmp == Cmp::SLt),
+            Cmp::SLe | Cmp::ULe if rising == on_left => (Relation::Inclusive, in_range || cmp == Cmp::SLe),
             _ => return None,
         };
         let counter = Counter {
@@ -137,7 +139,7 @@ impl Counter {
         let first = self.first(b, b.func.ty(bound));
         let (zero, one, endless) = (b.i64(0), b.i64(1), b.i64(ENDLESS));
         let rising = !matches!(self.step, Step::Constant(..0));
-        let wide = b.func.ty(bound) == Type::I64;
+        let wide = b.func.ty(bound) == Type::I64 || b.func.ty(bound) == Type::PTR && !self.signed;
         if self.relation == Relation::Unequal {
             let gap =
                 if rising { b.binary(BinOp::Sub, bound, first) } else { b.binary(BinOp::Sub, first, bound) };

@@ -3,6 +3,8 @@
 mod bounds;
 mod convert;
 mod induction;
+#[cfg(test)]
+mod tests;
 
 pub use convert::count_loops;
 pub use induction::close_inductions;
