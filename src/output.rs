@@ -26,7 +26,9 @@ pub fn note(text: impl Display) {
 }
 
 pub fn report_error(error: &anyhow::Error) {
-    let text = format!("{error:#}");
-    // A diagnostic with a source excerpt brings its own heading.
-    note(if text.starts_with("error") { text } else { format!("error: {text}") });
+    match error.downcast_ref::<asterix_frontend::Error>() {
+        // anstream drops the colours where they are not wanted.
+        Some(diagnostics) => note(diagnostics.render(true)),
+        None => note(format_args!("error: {error:#}")),
+    }
 }

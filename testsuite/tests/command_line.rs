@@ -221,7 +221,7 @@ fn the_host_compiler_takes_what_the_front_end_refuses() {
 #[test]
 fn the_text_after_each_pass_is_the_same_program() {
     let project = Project::new(&[("hello.c", HELLO)]);
-    for pass in asterix_transform::PASSES {
+    for pass in asterix_transform::PASSES.iter() {
         let line = format!("asterix ir hello.c --after {pass} > stage.asif && asterix run stage.asif");
         assert_eq!(project.output(&line), "hello\n", "{pass}");
     }
