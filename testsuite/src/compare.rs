@@ -45,7 +45,7 @@ impl<'a> Comparison<'a> {
     pub fn build_with_gcc(program: &'a Program) -> Result<Self> {
         let comparison = Comparison { program, folder: tempfile::tempdir()? };
         let mut gcc = Command::new("gcc");
-        gcc.args(["-O0", "-w"]).args(&program.files).args(["-lm", "-pthread", "-o"]);
+        gcc.args(["-O0", "-w"]).args(&program.files).args(["-lm", "-latomic", "-pthread", "-o"]);
         process::succeed(gcc.arg(comparison.executable()))?;
         Ok(comparison)
     }
