@@ -14,6 +14,7 @@ compile_error!("Asterix builds programs for x86-64 Linux only");
 
 mod board;
 mod job;
+mod ledger;
 mod order;
 mod os;
 mod pool;

@@ -10,14 +10,14 @@ use core::sync::atomic::{AtomicBool, AtomicU8, AtomicU32};
 
 use crate::board::{Board, Padded};
 use crate::job::Job;
+use crate::ledger::Ledger;
 use crate::os::futex::Patience;
 use crate::os::thread::{self, ExitHook, Thread};
-use crate::os::{cycles, process_id};
+use crate::os::{affinity, cycles, process_id};
 use crate::settings::{MAX_THREADS, Settings};
 
-/// Cycles that the caller loses by starting one worker, and by waking the sleeping ones.
+/// Cycles that the caller loses by starting one worker.
 const START_COST: u64 = 100_000;
-const WAKE_COST: u64 = 25_000;
 
 /// An idle worker stays awake over a short serial stretch, but lets any other thread have its core.
 const IDLE: Patience = Patience { spin: 60_000, yielding: 1_500_000 };
@@ -34,6 +34,9 @@ const STOPPING: u8 = 3;
 
 static BOARD: Board<Job, MAX_THREADS> = Board::new();
 static TAKEN: Padded<AtomicBool> = Padded(AtomicBool::new(false));
+/// The processor on which the last job was posted.
+static CALLER_PLACE: Padded<AtomicU32> = Padded(AtomicU32::new(u32::MAX));
+static LEDGER: Padded<Ledger> = Padded(Ledger::new());
 static STATE: AtomicU8 = AtomicU8::new(STOPPED);
 static CREW: Crew = Crew {
     size: AtomicU32::new(0),
@@ -64,14 +67,25 @@ pub fn share(job: Job, positions: Range<u32>, settings: Settings) -> Option<Cont
         return None;
     }
     let own = job.as_caller(|| {
+        let place = affinity::current();
+        if CALLER_PLACE.0.load(Relaxed) != place {
+            CALLER_PLACE.0.store(place, Relaxed);
+        }
         if STATE.load(Relaxed) == STOPPED {
             start(settings.threads - 1);
         }
+        let (count, waking, posted) = (positions.end - positions.start, BOARD.has_sleepers(), cycles());
         BOARD.post(&job, positions, CREW.size.load(Relaxed) + 1);
         let start = cycles();
+        if waking {
+            LEDGER.0.woke(start.saturating_sub(posted));
+        }
         let pieces = run_all(&job, BOARD.claim(0));
         let own = Contribution { pieces, cycles: cycles().saturating_sub(start) };
         BOARD.join(pieces, if settings.crowded { CROWDED } else { JOINING });
+        let delay = cycles().saturating_sub(start + own.cycles);
+        let relief = (own.cycles * u64::from(count - pieces)).checked_div(pieces.into());
+        LEDGER.0.shared(relief.unwrap_or(delay), delay);
         own
     });
     TAKEN.0.store(false, Release);
@@ -85,7 +99,7 @@ pub fn is_taken() -> bool {
 /// The cycles that it would now take to get the workers' attention.
 pub fn rousing_cost(settings: Settings) -> u64 {
     match STATE.load(Relaxed) {
-        RUNNING if BOARD.has_sleepers() => WAKE_COST,
+        RUNNING if BOARD.has_sleepers() => LEDGER.0.price_of_waking(),
         RUNNING => 0,
         _ => START_COST * u64::from(settings.threads - 1),
     }
@@ -99,11 +113,17 @@ fn run_all(job: &Job, positions: impl Iterator<Item = u32>) -> u32 {
 }
 
 extern "C" fn work(number: *mut c_void) -> *mut c_void {
-    let patience = if Settings::get().crowded { CROWDED } else { IDLE };
+    let crowded = Settings::get().crowded;
+    let patience = if crowded { CROWDED } else { IDLE };
     loop {
         let heard = BOARD.rings();
         if STATE.load(Relaxed) == STOPPING {
             return core::ptr::null_mut();
+        }
+        // A kernel may wake a worker on the caller's own core, time after time, while another stands idle.
+        let taken = CALLER_PLACE.0.load(Relaxed);
+        if !crowded && affinity::current() == taken {
+            affinity::keep_off(taken);
         }
         let mut claims = BOARD.claim(number.addr() as u32).peekable();
         if claims.peek().is_some() {

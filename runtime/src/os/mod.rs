@@ -3,6 +3,7 @@
 //! System calls are made directly: that leaves `errno` alone, and a program is free to have a `read` or a
 //! `write` of its own.
 
+pub mod affinity;
 pub mod fenv;
 pub mod futex;
 pub mod libc;
@@ -21,6 +22,7 @@ enum Call {
     GetPid = 39,
     GetRlimit = 97,
     Futex = 202,
+    SchedSetAffinity = 203,
     SchedGetAffinity = 204,
 }
 
@@ -46,13 +48,6 @@ pub fn cycles() -> u64 {
 pub fn process_id() -> u32 {
     // SAFETY: takes no arguments.
     unsafe { syscall(Call::GetPid, [0; 4]) }.unwrap_or(0) as u32
-}
-
-pub fn affinity_count() -> Option<u64> {
-    let mut mask = [0u64; 128];
-    // SAFETY: the kernel writes at most the given size.
-    unsafe { syscall(Call::SchedGetAffinity, [0, size_of_val(&mask), mask.as_mut_ptr() as usize, 0]) }?;
-    Some(mask.iter().map(|word| u64::from(word.count_ones())).sum())
 }
 
 /// The most that the main thread's stack may grow to, unless that is unlimited.

@@ -6,7 +6,7 @@ use super::positive;
 use crate::os;
 
 pub fn available() -> u64 {
-    let allowed = os::affinity_count().unwrap_or(1);
+    let allowed = os::affinity::count().unwrap_or(1);
     let mut buffer = [0; 2048];
     let groups = os::read_file(c"/proc/self/cgroup", &mut buffer).unwrap_or_default();
     quota(groups, os::read_file).map_or(allowed, |quota| quota.min(allowed)).max(1)
