@@ -2,13 +2,15 @@
 //!
 //! `lower` walks a function and decides its control flow. `emit` and `vector` choose the instructions for
 //! each operation, and `abi` knows the calling convention. `layout` rotates and aligns the finished loops.
-//! `elf` gathers code and data into an object, which needs only libc, libm and libgcc.
+//! `elf` gathers code and data into an object, which needs only libc, libm and libgcc. `dwarf` describes
+//! the code to unwinders and debuggers.
 //!
 //! Cranelift's own optimizer is off: it would undo the order that `transform` chose, and it knows nothing of
 //! `volatile`, `setjmp` or `<fenv.h>`. Cranelift selects instructions and allocates registers.
 
 mod abi;
 mod compile;
+mod dwarf;
 mod elf;
 mod emit;
 mod layout;
@@ -44,7 +46,7 @@ pub fn emit_object(module: &Module, options: &Options) -> Result<Vec<u8>, Error>
     // Collected in two steps, so that the error is that of the first function rather than the fastest.
     let functions: Vec<_> = pool.install(|| emitted.par_iter().map(compile).collect());
     let functions = functions.into_iter().collect::<Result<Vec<_>, _>>()?;
-    elf::write(module, &functions, &*isa)
+    elf::write(module, &functions, &*isa, options.debug_info)
 }
 
 #[derive(Clone, Debug, Default)]
@@ -75,6 +77,8 @@ pub enum Error {
     DanglingAlias(Name),
     #[error("cannot write the object: {0}")]
     Object(#[from] object::write::Error),
+    #[error("cannot describe the code for debuggers: {0}")]
+    Dwarf(#[from] gimli::write::Error),
     #[error("cannot start the code generator: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
 }

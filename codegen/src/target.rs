@@ -12,7 +12,7 @@ const SETTINGS: [(&str, &str); 8] = [
     ("tls_model", "elf_gd"),
     // Arguments on the stack are found through the frame pointer.
     ("preserve_frame_pointers", "true"),
-    ("unwind_info", "false"),
+    ("unwind_info", "true"),
     ("enable_probestack", "true"),
     ("probestack_strategy", "inline"),
 ];

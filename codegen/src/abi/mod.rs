@@ -6,7 +6,7 @@ mod sysv;
 use cranelift_codegen::ir as clif;
 use smallvec::SmallVec;
 
-pub use self::sysv::{ARGUMENT_REGISTERS, STACK_ARGUMENTS_OFFSET, Stub, VarArgs, plan};
+pub use self::sysv::{ARGUMENT_REGISTERS, STACK_ALIGN, STACK_ARGUMENTS_OFFSET, Stub, VarArgs, plan};
 
 pub struct CallPlan {
     /// One for each parameter of the signature.
@@ -14,6 +14,8 @@ pub struct CallPlan {
     pub results: Results,
     /// What the parameters take in all.
     pub used: Usage,
+    /// The greatest alignment of an argument on the stack.
+    pub stack_align: u64,
 }
 
 pub enum Place {

@@ -1,5 +1,6 @@
 //! Gathers code and data into a relocatable ELF object.
 
+mod descriptions;
 mod sections;
 
 use asterix_ir::{Data, Linkage, Module, SymbolId, SymbolKind, Visibility};
@@ -11,14 +12,22 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use self::sections::{Section, Sections};
 use crate::Error;
 use crate::compile::{self, Code};
+use crate::dwarf::{self, Frames};
 use crate::layout::CODE_ALIGN;
 use crate::symbols::{Named, Reference};
 
-pub fn write(module: &Module, functions: &[(SymbolId, Code)], isa: &dyn TargetIsa) -> Result<Vec<u8>, Error> {
+pub fn write(
+    module: &Module,
+    functions: &[(SymbolId, Code)],
+    isa: &dyn TargetIsa,
+    debug_info: bool,
+) -> Result<Vec<u8>, Error> {
     let mut writer = Writer::new(module, isa);
+    let mut routines = Vec::new();
     for (id, code) in functions {
         let symbol = writer.symbol(*id);
-        writer.define_code(symbol, Section::of_code(&module.symbols[*id]), code)?;
+        let index = writer.define_code(symbol, Section::of_code(&module.symbols[*id]), code)?;
+        routines.push(dwarf::Routine { id: *id, index, code });
     }
     for (&id, data) in &module.data {
         writer.define_data(id, data)?;
@@ -32,6 +41,11 @@ pub fn write(module: &Module, functions: &[(SymbolId, Code)], isa: &dyn TargetIs
     for &(priority, id) in &module.destructors {
         writer.append_pointer(Section::destructors(priority), id)?;
     }
+    let mut descriptions = vec![writer.frames.write()?];
+    if debug_info {
+        descriptions.extend(dwarf::debug_sections(module, &routines)?);
+    }
+    writer.add_descriptions(&descriptions)?;
     writer.sections.get(&mut writer.object, Section::stack_note());
     Ok(writer.object.write()?)
 }
@@ -45,6 +59,9 @@ struct Writer<'m> {
     /// Symbols enter the object when first needed, which leaves out the declarations of headers.
     symbols: FxHashMap<Named, write::SymbolId>,
     globals: FxHashMap<&'m str, SymbolId>,
+    /// Where each piece of code starts, in the order of definition.
+    starts: Vec<(SectionId, u64)>,
+    frames: Frames,
 }
 
 impl<'m> Writer<'m> {
@@ -58,12 +75,23 @@ impl<'m> Writer<'m> {
             far: sections::far_objects(module),
             symbols: FxHashMap::default(),
             globals: globals.map(|(id, symbol)| (&*symbol.name, id)).collect(),
+            starts: Vec::new(),
+            frames: Frames::new(),
         }
     }
 
-    fn define_code(&mut self, symbol: write::SymbolId, section: Section, code: &Code) -> Result<(), Error> {
+    /// Gives the index of its start.
+    fn define_code(
+        &mut self,
+        symbol: write::SymbolId,
+        section: Section,
+        code: &Code,
+    ) -> Result<usize, Error> {
         let section = self.sections.get(&mut self.object, section);
         let start = self.object.add_symbol_data(symbol, section, &code.bytes, CODE_ALIGN as u64);
+        let index = self.starts.len();
+        self.starts.push((section, start));
+        self.frames.add(index, code);
         for fixup in &code.fixups {
             let (target, r_type) = match fixup.target {
                 Reference::Call(named) => (self.named(named)?, elf::R_X86_64_PLT32),
@@ -72,7 +100,7 @@ impl<'m> Writer<'m> {
             };
             self.relocate(section, start + fixup.offset as u64, r_type, target, fixup.addend)?;
         }
-        Ok(())
+        Ok(index)
     }
 
     /// Only the second kind tells the linker that it may bypass the table.

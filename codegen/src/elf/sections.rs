@@ -82,6 +82,13 @@ impl Section {
         Section { name, kind: SectionKind::Elf(sh_type), flags: WRITABLE }
     }
 
+    pub fn of_dwarf(id: gimli::SectionId) -> Section {
+        match id {
+            gimli::SectionId::EhFrame => Section::new(id.name(), SectionKind::ReadOnlyData, SHF_ALLOC),
+            _ => Section::new(id.name(), SectionKind::Debug, 0),
+        }
+    }
+
     /// Tells the linker that the stack need not be executable.
     pub fn stack_note() -> Section {
         Section::new(".note.GNU-stack", SectionKind::Other, 0)

@@ -47,6 +47,11 @@ impl Emitter<'_> {
             self.pass(param, place, arg, &mut outgoing);
         }
         let callee = match callee {
+            _ if plan.stack_align > abi::STACK_ALIGN => {
+                outgoing.push_word(self.callee_address(callee));
+                let stub = Stub::Realign(plan.used.stack_bytes as u32, plan.stack_align as u32);
+                Callee::Direct(Named::Stub(stub))
+            }
             _ if signature.variadic.is_none() => callee,
             Callee::Direct(Named::Symbol(symbol)) => Callee::Direct(Named::Stub(Stub::Variadic(symbol))),
             Callee::Direct(_) => callee,
@@ -96,12 +101,25 @@ impl Emitter<'_> {
         );
     }
 
+    pub fn set_stack_pointer(&mut self, pointer: Value) {
+        let mut signature = clif::Signature::new(CallConv::PreserveAll);
+        signature.params.push(AbiParam::new(I64));
+        self.call_raw(Callee::Direct(Named::Stub(Stub::MoveStack)), signature, &[pointer]);
+    }
+
     pub fn define_errno_setter(&mut self, code: i32) {
         self.cursor.func.signature.call_conv = CallConv::PreserveAll;
         let errno = self.call_library("__errno_location", &[], Type::PTR);
         let code = self.int(clif::types::I32, code.into());
         self.store_at(code, errno, 0);
         self.ins().return_(&[]);
+    }
+
+    fn callee_address(&mut self, callee: Callee) -> Value {
+        match callee {
+            Callee::Direct(named) => self.symbol_address(Reference::Address(named)),
+            Callee::Indirect(address) => address,
+        }
     }
 
     fn pass(&mut self, param: &Param, place: &Place, arg: Value, outgoing: &mut Outgoing) {

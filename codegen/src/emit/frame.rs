@@ -1,20 +1,24 @@
 //! The stack frame: one Cranelift slot, divided here so that disjoint scopes share space.
 
+use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{
     self as clif, InstBuilder, Opcode, StackSlot, StackSlotData, StackSlotKind, Value,
 };
 
-use super::Emitter;
+use super::{Emitter, Test};
 use crate::FunctionError;
+use crate::abi::STACK_ALIGN;
 
-const STACK_ALIGN: u64 = 16;
 const MAX_FRAME_BYTES: u64 = 1 << 30;
+const PAGE_BYTES: i64 = 4096;
 
 pub struct Frame {
     slot: StackSlot,
     top: u64,
     size: u64,
+    /// In a frame that can grow: holds the size of the outgoing arguments.
+    outgoing: Option<Slot>,
 }
 
 #[derive(Clone, Copy)]
@@ -30,7 +34,7 @@ pub struct Mark(u64);
 impl Frame {
     pub fn new(func: &mut clif::Function) -> Frame {
         let data = StackSlotData::new(StackSlotKind::ExplicitSlot, 0, STACK_ALIGN.ilog2() as u8);
-        Frame { slot: func.create_sized_stack_slot(data), top: 0, size: 0 }
+        Frame { slot: func.create_sized_stack_slot(data), top: 0, size: 0, outgoing: None }
     }
 
     pub fn finish(self, func: &mut clif::Function) -> Result<(), FunctionError> {
@@ -52,6 +56,44 @@ impl Emitter<'_> {
         Slot { offset, align }
     }
 
+    /// Comes before any slot is allocated.
+    pub fn let_frame_grow(&mut self) {
+        // See `FrameShape` for why the first bytes stay unused.
+        self.allocate(STACK_ALIGN, STACK_ALIGN);
+        let outgoing = self.allocate(8, 8);
+        self.frame.outgoing = Some(outgoing);
+        let (address, pointer) = (self.slot_address(outgoing), self.ins().get_stack_pointer(I64));
+        let distance = self.ins().isub(address, pointer);
+        let size = self.offset(distance, -(outgoing.offset as i64));
+        self.store_at(size, address, 0);
+    }
+
+    /// Gives the address of new room above the outgoing arguments.
+    pub fn grow_frame(&mut self, size: Value, align: u64) -> Value {
+        let outgoing = self.reload(self.frame.outgoing.expect("the frame can grow"), I64);
+        let before = self.ins().get_stack_pointer(I64);
+        let end = self.ins().iadd(before, outgoing);
+        let start = self.ins().isub(end, size);
+        let start = self.op_with(Opcode::Band, start, -(align.max(STACK_ALIGN) as i64));
+        let after = self.ins().isub(start, outgoing);
+        self.set_stack_pointer(after);
+        self.probe(before, after);
+        start
+    }
+
+    /// Reads each page on the way down, so that an overflow cannot jump the guard page into other memory.
+    fn probe(&mut self, high: Value, low: Value) {
+        let (head, done) = (self.block(&[I64]), self.block(&[]));
+        self.jump(head, &[high]);
+        let page = self.enter(head)[0];
+        self.load_at(I64, page, 0);
+        let next = self.op_with(Opcode::Iadd, page, -PAGE_BYTES);
+        self.leave_if(&Test::Int(IntCC::SignedLessThan, next, low), done);
+        self.jump(head, &[next]);
+        self.enter(done);
+        self.load_at(I64, low, 0);
+    }
+
     pub fn frame_mark(&self) -> Mark {
         Mark(self.frame.top)
     }
@@ -63,7 +105,11 @@ impl Emitter<'_> {
 
     pub fn slot_address(&mut self, slot: Slot) -> Value {
         let frame = self.frame.slot;
-        let address = self.ins().stack_addr(I64, frame, slot.offset as i32);
+        let mut address = self.ins().stack_addr(I64, frame, slot.offset as i32);
+        if self.frame.outgoing.is_some() {
+            // With a negative offset folded in, `layout` would take it for an outgoing argument.
+            address = self.opaque(address);
+        }
         if slot.align > STACK_ALIGN { self.align_up(address, slot.align) } else { address }
     }
 

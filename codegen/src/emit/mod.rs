@@ -14,7 +14,7 @@ mod integer;
 mod memory;
 mod test;
 
-use asterix_ir::{Scalar, Type};
+use asterix_ir::{Scalar, Span, Type};
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{
     self as clif, Block, BlockArg, Endianness, InstBuilder, InstructionData, MemFlagsData, Opcode, TrapCode,
@@ -42,6 +42,8 @@ pub struct Emitter<'f> {
     /// The 64 bits, signed or not, that came with a narrow load.
     extended: FxHashMap<(Value, bool), Value>,
     references: Vec<Reference>,
+    /// By the number of their Cranelift source location.
+    spans: Vec<Span>,
     names: FxHashMap<Reference, clif::ExternalName>,
     /// Floating-point operations must raise exactly the flags that C says.
     pub strict_float: bool,
@@ -71,18 +73,29 @@ impl<'f> Emitter<'f> {
             loops: Vec::new(),
             extended: FxHashMap::default(),
             references: Vec::new(),
+            spans: Vec::new(),
             names: FxHashMap::default(),
             strict_float: false,
         };
+        emit.locate(Span::NONE);
         let entry = emit.block(&[]);
         emit.enter(entry);
         emit
     }
 
-    /// Gives what the function refers to, by the index of its external name.
-    pub fn finish(self) -> Result<Vec<Reference>, FunctionError> {
+    /// Gives what the function refers to, by the index of its external name, and the span of each
+    /// source location.
+    pub fn finish(self) -> Result<(Vec<Reference>, Vec<Span>), FunctionError> {
         self.frame.finish(self.cursor.func)?;
-        Ok(self.references)
+        Ok((self.references, self.spans))
+    }
+
+    /// Says where the next instructions come from.
+    pub fn locate(&mut self, span: Span) {
+        if self.spans.last() != Some(&span) {
+            self.cursor.set_srcloc(clif::SourceLoc::new(self.spans.len() as u32));
+            self.spans.push(span);
+        }
     }
 
     pub fn ins(&mut self) -> impl InstBuilder<'_> {
@@ -132,9 +145,7 @@ impl<'f> Emitter<'f> {
         let default = dfg.block_call(default, &[]);
         let entries: Vec<_> = targets.iter().map(|&target| dfg.block_call(target, &[])).collect();
         let table = dfg.jump_tables.push(clif::JumpTableData::new(default, &entries));
-        // Nothing else has a source location, so its range tells `layout` where the table ends.
-        let jump = self.ins().br_table(index, table);
-        self.cursor.func.set_srcloc(jump, clif::SourceLoc::new(0));
+        self.ins().br_table(index, table);
     }
 
     pub fn trap(&mut self) {

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::{CODE_ALIGN, Flow, Kind, Listing, Origin};
 use crate::compile::{Code, Fixup};
+use crate::dwarf::FrameStep;
 
 /// A longer loop gains too little from starting at a cache line.
 const MAX_ALIGNED_LOOP_BYTES: usize = 4 * CODE_ALIGN;
@@ -36,10 +37,11 @@ pub fn code(old: &Code, listing: &Listing) -> Code {
         }
         layout.place();
     }
-    let mut new = Code { bytes: Vec::new(), fixups: Vec::new() };
+    let mut new = Code::default();
     for index in 0..listing.items.len() {
         pad(&mut new.bytes, layout.addresses[index]);
         layout.write(index, old, &mut new);
+        layout.describe(index, old, &mut new);
     }
     if listing.pool < old.bytes.len() {
         pad(&mut new.bytes, layout.pool);
@@ -79,7 +81,7 @@ impl<'l> Layout<'l> {
                     }
                     straight_from = index + 1;
                 }
-                Kind::Plain { flow: Flow::Call | Flow::Stop, .. } => straight_from = index + 1,
+                Kind::Plain { flow: Flow::Call | Flow::Return | Flow::Stop, .. } => straight_from = index + 1,
                 _ => {}
             }
         }
@@ -129,6 +131,26 @@ impl<'l> Layout<'l> {
             None => self.addresses[self.positions[&target]],
         };
         to as i32 - from as i32
+    }
+
+    /// Carries over what unwinders and debuggers must know of an item.
+    fn describe(&self, index: usize, old: &Code, new: &mut Code) {
+        let (item, start, end) = (&self.listing.items[index], self.addresses[index], self.end_of(index));
+        let mut origin = item.label;
+        if let Kind::Plain { bytes, flow, .. } = &item.kind {
+            origin = Some(bytes.start);
+            let steps = old.frame.iter().filter(|&&(offset, _)| offset == bytes.end);
+            new.frame.extend(steps.map(|&(_, step)| (end, step)));
+            if *flow == Flow::Return {
+                new.frame.extend([(start, FrameStep::Left), (end, FrameStep::Returned)]);
+            }
+        }
+        if let Some(span) = origin.and_then(|origin| old.span_at(origin))
+            && start < end
+            && new.spans.last().is_none_or(|&(_, last)| last != span)
+        {
+            new.spans.push((start, span));
+        }
     }
 
     fn write(&self, index: usize, old: &Code, new: &mut Code) {

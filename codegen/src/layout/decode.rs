@@ -36,7 +36,7 @@ pub fn listing(code: &Code, table_ends: &[Origin]) -> Result<Listing, FunctionEr
                 pending.extend(&targets);
                 found.insert(next, Kind::Table(targets));
             }
-            Kind::Plain { flow: Flow::Stop, .. } => {}
+            Kind::Plain { flow: Flow::Return | Flow::Stop, .. } => {}
             _ => pending.push(next),
         }
         found.insert(at, kind);
@@ -76,7 +76,8 @@ impl Reader<'_> {
         }
         let flow = match inst.mnemonic() {
             Mnemonic::Call => Flow::Call,
-            Mnemonic::Ret | Mnemonic::Ud2 | Mnemonic::Jmp => Flow::Stop,
+            Mnemonic::Ret => Flow::Return,
+            Mnemonic::Ud2 | Mnemonic::Jmp => Flow::Stop,
             _ => Flow::Next,
         };
         let is_local = inst.is_ip_rel_memory_operand() && self.code.fixups_in(&bytes).is_empty();

@@ -1,24 +1,27 @@
 //! Rearranges a function's finished x86 code, in ways that Cranelift does not offer: loops are tested at
-//! the bottom and aligned, near jumps take two bytes, and a few sequences get shorter.
+//! the bottom and aligned, near jumps take two bytes, a few sequences get shorter, and frames can grow.
 //! No value changes its register.
 
 mod assemble;
 mod decode;
+mod growth;
 mod peephole;
 mod rotate;
 
 use std::ops::Range;
 
+pub use self::growth::FrameShape;
 use crate::FunctionError;
 use crate::compile::Code;
 
 /// Code is laid out for a function that starts at a cache line.
 pub const CODE_ALIGN: usize = 64;
 
-/// `table_ends` lists, in order, the offsets at which jump tables end.
-pub fn arrange(code: &Code, table_ends: &[usize]) -> Result<Code, FunctionError> {
-    let listing = decode::listing(code, table_ends)?;
-    Ok(assemble::code(code, &rotate::loops(listing)))
+/// `table_ends` is in order, and its first offset after the start of a jump table is where that ends.
+pub fn arrange(code: &Code, table_ends: &[usize], shape: FrameShape) -> Result<Code, FunctionError> {
+    let mut listing = rotate::loops(decode::listing(code, table_ends)?);
+    growth::allow(&mut listing, code, shape);
+    Ok(assemble::code(code, &listing))
 }
 
 /// An offset in the code as Cranelift left it.
@@ -41,7 +44,7 @@ struct Item {
 enum Kind {
     /// An instruction whose bytes are kept.
     Plain { bytes: Range<Origin>, flow: Flow, operand: Option<Relative> },
-    /// An instruction that stands for several, and works at any address.
+    /// An instruction of our own, which works at any address.
     Fused(Vec<u8>),
     /// The condition is the low four bits of the opcode.
     Jump { condition: Option<u8>, target: Origin },
@@ -53,6 +56,7 @@ enum Kind {
 enum Flow {
     Next,
     Call,
+    Return,
     Stop,
 }
 

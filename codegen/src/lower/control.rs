@@ -42,9 +42,9 @@ impl Lowering<'_, '_> {
 
     /// Runs `lower` with the number of dynamic locals that are live, then forgets the locals that it made.
     pub(super) fn scoped(&mut self, lower: impl FnOnce(&mut Self, usize)) {
-        let (mark, live_buffers) = (self.emit.frame_mark(), self.heap.live_buffers());
+        let (mark, live_buffers) = (self.emit.frame_mark(), self.stack.live_buffers());
         lower(self, live_buffers);
-        self.heap.forget_buffers(live_buffers);
+        self.stack.forget_buffers(live_buffers);
         if !self.func.returns_twice {
             self.emit.release_frame(mark);
         }
@@ -54,6 +54,7 @@ impl Lowering<'_, '_> {
     pub(super) fn insts(&mut self, insts: &[InstId], decisive: Option<Value>) {
         for (index, &id) in insts.iter().enumerate() {
             let inst = &self.func[id];
+            self.emit.locate(inst.span);
             if inst.regions.is_empty() {
                 self.inst(id);
             } else if self.only_decides_branch(id, &insts[index + 1..], decisive) {
@@ -127,7 +128,7 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn label(&self, destination: Destination) -> Label {
-        Label { destination, live_buffers: self.heap.live_buffers() }
+        Label { destination, live_buffers: self.stack.live_buffers() }
     }
 
     fn conditional(&mut self, id: InstId, done: Destination) {
@@ -208,18 +209,18 @@ impl Lowering<'_, '_> {
         };
         match destination {
             Destination::Block(block) => {
-                self.heap.free_buffers(self.emit, live_buffers);
+                self.stack.free_buffers(self.emit, live_buffers);
                 let args = self.all_parts(&exit.args);
                 self.emit.jump(block, &args);
             }
             Destination::Fork(then, otherwise) => {
                 let Place::Fork(from_then, from_otherwise) = self.places[exit.args[0]] else {
-                    self.heap.free_buffers(self.emit, live_buffers);
+                    self.stack.free_buffers(self.emit, live_buffers);
                     return self.branch_on(exit.args[0], then, otherwise, Next::Then);
                 };
                 for (from, to) in [(from_then, then), (from_otherwise, otherwise)] {
                     self.emit.enter(from);
-                    self.heap.free_buffers(self.emit, live_buffers);
+                    self.stack.free_buffers(self.emit, live_buffers);
                     self.emit.jump(to, &[]);
                 }
             }
@@ -228,7 +229,6 @@ impl Lowering<'_, '_> {
     }
 
     fn return_with(&mut self, values: &[Value]) {
-        self.heap.free_all(self.emit);
         if let Some(slot) = self.saved_result {
             self.entry.result_address = Some(self.emit.reload(slot, I64));
         }

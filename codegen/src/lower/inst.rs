@@ -65,8 +65,8 @@ impl Lowering<'_, '_> {
             (&Op::Overflows(op), &[a, b]) => emit.overflows(op, a, b),
             (&Op::Index { scale }, &[base, index]) => emit.index(base, index, scale),
             (&Op::Offset { bytes }, &[base]) => emit.offset(base, bytes),
-            (&Op::DynamicLocal { align }, &[size]) => self.heap.dynamic_local(emit, size, align.into()),
-            (Op::Alloca, &[size]) => self.heap.alloca(emit, size),
+            (&Op::DynamicLocal { align }, &[size]) => self.stack.dynamic_local(emit, size, align.into()),
+            (Op::Alloca, &[size]) => self.stack.alloca(emit, size),
             (Op::Load(Order::Atomic), &[address]) => emit.atomic_load(register_type(ty), address),
             (Op::Load(_), &[address]) if let Some(signed) = self.usage.extension(inst.results[0]) => {
                 emit.load_to_extend(register_type(ty), address, signed)

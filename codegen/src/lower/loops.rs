@@ -53,6 +53,7 @@ impl Lowering<'_, '_> {
         let (finished, end) = (self.emit.block(&[]), self.scalar(inst.args[1]));
         self.emit.leave_if(&Test::Int(IntCC::SignedGreaterThanOrEqual, params[0], end), finished);
         self.body(region, |this| {
+            this.emit.locate(inst.span);
             let mut next = this.all_parts(&region.exit.args);
             let index = this.scalar(region.params[0]);
             next.insert(0, this.emit.op_with(Opcode::Iadd, index, step.into()));
@@ -87,7 +88,7 @@ impl Lowering<'_, '_> {
         self.scoped(|this, live_buffers| {
             this.insts(&region.insts, None);
             if region.exit.target == Target::Yield {
-                this.heap.free_buffers(this.emit, live_buffers);
+                this.stack.free_buffers(this.emit, live_buffers);
                 repeat(this);
             } else {
                 this.leave(&region.exit, this.label(Destination::Nowhere));

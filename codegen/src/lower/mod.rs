@@ -1,10 +1,10 @@
 //! Walks the regions of a function, and keeps track of where each value is.
 
 mod control;
-mod heap;
 mod inst;
 mod lanes;
 mod loops;
+mod stack;
 mod switch;
 mod usage;
 
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use self::control::{Destination, Label};
-use self::heap::Heap;
+use self::stack::Stack;
 use self::usage::Usage;
 use crate::FunctionError;
 use crate::emit::{Emitter, Entry, Slot, Test, Values, register_type};
@@ -25,8 +25,12 @@ use crate::vector::{Vector, registers};
 pub fn function(module: &Module, func: &Function, emit: &mut Emitter) -> Result<(), FunctionError> {
     let usage = Usage::of(func)?;
     emit.strict_float = func.strict_float;
+    emit.locate(func.span);
+    if usage.grows_frame {
+        emit.let_frame_grow();
+    }
     let (entry, params) = emit.receive(&func.signature);
-    let heap = Heap::new(emit, usage.has_alloca);
+    let stack = Stack::new(emit, usage.has_alloca);
     let saved_result = entry.result_address.filter(|_| func.returns_twice).map(|address| emit.spill(address));
     let mut lowering = Lowering {
         func,
@@ -35,7 +39,7 @@ pub fn function(module: &Module, func: &Function, emit: &mut Emitter) -> Result<
         usage,
         entry,
         saved_result,
-        heap,
+        stack,
         in_nest: false,
         places: SecondaryMap::new(),
         breaks: FxHashMap::default(),
@@ -54,7 +58,7 @@ struct Lowering<'a, 'f> {
     entry: Entry,
     /// Holds the entry's result address, in a function that calls `setjmp`.
     saved_result: Option<Slot>,
-    heap: Heap,
+    stack: Stack,
     /// Whether a loop without calls is being lowered.
     in_nest: bool,
     places: SecondaryMap<Value, Place>,

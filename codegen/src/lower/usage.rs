@@ -10,6 +10,7 @@ pub struct Usage {
     values: SecondaryMap<Value, Uses>,
     contents: SecondaryMap<InstId, Contents>,
     pub has_alloca: bool,
+    pub grows_frame: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -71,7 +72,8 @@ impl Usage {
             match &inst.op {
                 Op::Prune { .. } => return Err(FunctionError::Prune),
                 Op::Call(signature) => check_signature(signature)?,
-                Op::Alloca => self.has_alloca = true,
+                Op::Alloca => (self.has_alloca, self.grows_frame) = (true, true),
+                Op::DynamicLocal { .. } => self.grows_frame = true,
                 Op::Cast(cast @ (Cast::ZeroExtend | Cast::SignExtend)) => {
                     self.values[inst.args[0]].extended = Some(*cast == Cast::SignExtend);
                 }

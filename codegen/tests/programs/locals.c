@@ -4,7 +4,6 @@ void touch(void *memory, size_t size, size_t align);
 
 #ifdef OURS
 #include <alloca.h>
-#include <malloc.h>
 #include <setjmp.h>
 #include <stdio.h>
 
@@ -50,12 +49,48 @@ static void jumps(int n) {
     if (++count < 4) jump(count * 10);
 }
 
+__attribute__((noinline)) static void abandon(int n) {
+    char text[n];
+    touch(text, n, 1);
+    touch(alloca(n), n, 16);
+    jump(1);
+}
+
+/* The stack overflows unless the end of a scope and a longjmp both give memory back. */
+static void repeated(int n) {
+    char *kept;
+    {
+        char before[n];
+        touch(before, n, 1);
+        *(kept = alloca(1)) = 'k';
+    }
+    for (volatile int round = 0; round < 40; round++) {
+        if (!setjmp(back)) abandon(n);
+        char text[n];
+        touch(text, n, 1);
+    }
+    printf("%c\n", *kept);
+}
+
+/* Spills, fixed locals and arguments on the stack all lie around the arrays. */
+static void crowded(int n, long a) {
+    long b = a * a, c = b * a, d = c * a, e = d * a, f = e * a, g = f * a, h = g * a, fixed[3] = {a, b, c};
+    double x = a * 0.5;
+    for (int round = 1; round < 3; round++) {
+        long values[n * round], *from_one = fixed - 1;
+        for (int i = 0; i < n * round; i++) values[i] = i * h;
+        printf("%ld %ld %ld %ld %ld %ld %ld %ld %g %Lg ", a, b, c, d, e, f, g, h, x, x * 3.0L);
+        printf("%ld %ld %ld\n", values[0], values[n * round - 1], from_one[round]);
+    }
+}
+
 int main(void) {
     printf("start\n");
-    size_t before = mallinfo2().uordblks;
     int sum = 0;
     for (int i = 0; i < 100; i++) sum += dynamic(i % 2 ? 10 : 5000, i % 5);
-    printf("%d, leaks: %d\n", sum, mallinfo2().uordblks > before + 4000);
+    printf("%d\n", sum);
+    repeated(1 << 20);
+    crowded(40, 3);
     scopes(sum < 0);
     jumps(3);
 }

@@ -31,6 +31,11 @@ fn locals_of_every_kind() {
 }
 
 #[test]
+fn frames_unwind() {
+    check("unwind.c");
+}
+
+#[test]
 fn symbols_of_every_kind() {
     check("symbols.c");
 }

@@ -12,6 +12,8 @@ pub use self::varargs::VarArgs;
 use super::{CallPlan, Piece, Pieces, Place, Results, Usage};
 use crate::emit::register_type;
 
+/// What the stack pointer is a multiple of at a call.
+pub const STACK_ALIGN: u64 = 16;
 pub const ARGUMENT_REGISTERS: Usage = Usage { integers: 6, floats: 8, stack_bytes: 0 };
 const RESULT_REGISTERS: Usage = Usage { integers: 2, floats: 2, stack_bytes: 0 };
 /// From the frame pointer, past the saved one and the return address.
@@ -20,6 +22,7 @@ pub const STACK_ARGUMENTS_OFFSET: i64 = 16;
 pub fn plan(signature: &Signature) -> CallPlan {
     let results = results(signature);
     let mut used = Usage { integers: matches!(results, Results::ScalarsInMemory).into(), ..Usage::default() };
+    let mut stack_align = 1;
     let place = |param: &Param| {
         if matches!(param, Param::Result(_)) && !matches!(results, Results::RecordInMemory) {
             return Place::Omitted;
@@ -30,6 +33,7 @@ pub fn plan(signature: &Signature) -> CallPlan {
             }
             _ => {
                 let (size, align) = stack_extent(param);
+                stack_align = stack_align.max(align);
                 let offset = used.stack_bytes.next_multiple_of(align);
                 used.stack_bytes = offset + size;
                 Place::Stack(offset)
@@ -37,7 +41,7 @@ pub fn plan(signature: &Signature) -> CallPlan {
         }
     };
     let params = signature.params.iter().map(place).collect();
-    CallPlan { params, results, used }
+    CallPlan { params, results, used, stack_align }
 }
 
 fn results(signature: &Signature) -> Results {

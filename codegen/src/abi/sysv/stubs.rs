@@ -6,6 +6,7 @@
 use asterix_ir::{BinOp, Cmp, Module, Scalar, SymbolId};
 
 use crate::compile::{Code, Fixup};
+use crate::dwarf::FrameStep;
 use crate::symbols::{Named, Reference};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -14,6 +15,10 @@ pub enum Stub {
     Variadic(SymbolId),
     /// The same for an address that is passed at this offset among the arguments on the stack.
     VariadicIndirect(u64),
+    /// Copies this many bytes of arguments to a better aligned stack, and calls the address that follows them.
+    Realign(u32, u32),
+    /// Sets the stack pointer. It takes the place of its call.
+    MoveStack,
     /// Leaves its argument on the x87 stack, as a result.
     Push,
     /// Takes a result off the x87 stack.
@@ -59,6 +64,8 @@ impl Stub {
             Stub::VariadicIndirect(at) => {
                 [SET_AL, &[0xff, 0xa4, 0x24], &(at as u32 + 8).to_le_bytes()].concat()
             }
+            Stub::Realign(bytes, align) => return realign(bytes, align),
+            Stub::MoveStack => vec![0x48, 0x89, 0xfc], // mov rsp, rdi
             Stub::Push => [PUSH_FIRST, RET].concat(),
             Stub::Pop => [POP, RET].concat(),
             Stub::Arithmetic(op) => [PUSH_FIRST, PUSH_SECOND, &arithmetic(op), POP, RET].concat(),
@@ -73,8 +80,31 @@ impl Stub {
             let target = Reference::Call(Named::Symbol(symbol));
             fixups.push(Fixup { offset: bytes.len() - 4, target, addend: -4 });
         }
-        Code { bytes, fixups }
+        Code { bytes, fixups, ..Code::default() }
     }
+}
+
+fn realign(size: u32, align: u32) -> Code {
+    let parts: [&[u8]; _] = [
+        &[0x55, 0x48, 0x89, 0xe5], // push rbp; mov rbp, rsp
+        &[0x41, 0xbb],             // mov r11d, size
+        &size.to_le_bytes(),
+        &[0x4c, 0x29, 0xdc], // sub rsp, r11
+        &[0x48, 0x81, 0xe4], // and rsp, -align
+        &align.wrapping_neg().to_le_bytes(),
+        &[0x4e, 0x8b, 0x54, 0x1d, 0x08], // again: mov r10, [rbp + r11 + 8]
+        &[0x4e, 0x89, 0x54, 0x1c, 0xf8], // mov [rsp + r11 - 8], r10
+        &[0x49, 0x83, 0xeb, 0x08],       // sub r11, 8
+        &[0x7f, 0xf0],                   // jg again
+        SET_AL,
+        &[0xff, 0x95], // call [rbp + 16 + size]
+        &(size + 16).to_le_bytes(),
+        &[0xc9], // leave
+        RET,
+    ];
+    let bytes = parts.concat();
+    let frame = vec![(1, FrameStep::Pushed), (4, FrameStep::Based), (bytes.len() - 1, FrameStep::Left)];
+    Code { bytes, frame, ..Code::default() }
 }
 
 /// `faddp`, `fsubp`, `fmulp` or `fdivp`.
