@@ -27,13 +27,16 @@ pub enum Error {
     /// The input may well be valid, but Asterix cannot compile it.
     #[error("{}", render_all(.0, false))]
     Unsupported(Vec<Diagnostic>),
+    /// A `#pragma asterix` is wrong. Another compiler would ignore it, so it is no reason to turn to one.
+    #[error("{}", render_all(.0, false))]
+    Hint(Vec<Diagnostic>),
 }
 
 impl Error {
     /// The whole report, with its own `error:` headings and without a final newline.
     pub fn render(&self, colour: bool) -> String {
         match self {
-            Error::Invalid(all) | Error::Unsupported(all) => render_all(all, colour),
+            Error::Invalid(all) | Error::Unsupported(all) | Error::Hint(all) => render_all(all, colour),
             Error::Preprocessor(report) => report.clone(),
             _ => format!("error: {self}"),
         }

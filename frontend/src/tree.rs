@@ -105,6 +105,8 @@ pub struct Local {
     pub ty: Type,
     pub align: u32,
     pub at: At,
+    /// A parameter that is declared as a `restrict` pointer.
+    pub restricted: bool,
 }
 
 pub struct Function {

@@ -276,6 +276,22 @@ pub struct LoopTag {
     pub inlined_at: Vec<Span>,
     /// On a `For` whose iterations are proved independent: how many of them the vectorizer runs at once.
     pub lanes: Option<u8>,
+    pub hints: Hints,
+}
+
+/// What the user asked of a loop, by pragma or flag.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Hints {
+    /// Its iterations run one after another: neither on threads nor in vector lanes.
+    pub serial: bool,
+    /// Its floating-point sums and products may be rounded in another order.
+    pub reassociate: bool,
+}
+
+impl Hints {
+    pub fn union(self, other: Hints) -> Hints {
+        Hints { serial: self.serial || other.serial, reassociate: self.reassociate || other.reassociate }
+    }
 }
 
 impl Op {

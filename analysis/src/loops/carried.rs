@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use asterix_ir::{BinOp, Function, InstId, Op, Type, Value};
+use asterix_ir::{BinOp, Cast, Function, InstId, Op, Type, Value, fold};
 
 use super::extreme::{Contest, find_contest};
 use super::flow::{Flow, Use};
@@ -17,7 +17,8 @@ pub struct Carried {
 
 #[derive(Clone, Debug)]
 pub enum CarriedKind {
-    /// Only ever combined with other integers by this associative operation; `Add` stands for `Sub` too.
+    /// Only ever combined with other values by this associative operation; `Add` stands for `Sub` too.
+    /// It is `FAdd` or `FMul` only in a loop whose hints allow reassociation.
     /// Partial results may overflow where the whole does not, so the chain must lose `Wrap::Never`.
     Reduction(BinOp),
     /// Never read: some iterations assign it, or all of them do.
@@ -72,7 +73,9 @@ pub fn identity(op: BinOp, ty: Type) -> u128 {
         BinOp::Mul => 1,
         BinOp::And | BinOp::UMin => ty.truncate(u128::MAX),
         BinOp::SMin => sign - 1,
-        BinOp::SMax => sign,
+        // Of the two zeros, only the negative one leaves both as they are.
+        BinOp::SMax | BinOp::FAdd => sign,
+        BinOp::FMul => fold(&Op::Cast(Cast::SignedToFloat), &[(Type::I32, 1)], ty).expect("one is a float"),
         _ => 0,
     }
 }
@@ -100,7 +103,7 @@ fn classify(func: &Function, flow: &Flow, for_loop: InstId, position: usize) -> 
     if !(reaches_next && never_reset && steps.iter().all(accumulates)) {
         return Err(refusal);
     }
-    if op.is_float() {
+    if op.is_float() && !func[for_loop].op.loop_tag().is_some_and(|tag| tag.hints.reassociate) {
         return Err(Recurrence { position, float_reduction: true });
     }
     Ok(Carried { kind: CarriedKind::Reduction(op), chain })

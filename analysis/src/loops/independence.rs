@@ -11,6 +11,7 @@ use super::domain::Domain;
 use super::interval::Interval;
 use super::overlap::{apart_by_extent, apart_by_subscripts, at_fixed_distance, different_fields, distance};
 use super::poly::Poly;
+use super::restrict::Restricted;
 use super::scope::{Scope, Widening};
 use crate::memory::{Barrier, MemoryView};
 
@@ -28,6 +29,8 @@ pub struct Independent {
     pub checks: Vec<Check>,
     /// Extensions that equal their polynomials where the checks pass.
     pub widenings: Vec<Widening>,
+    /// Some accesses are apart only by the promise of a `restrict` parameter.
+    pub trusts_restrict: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -101,18 +104,18 @@ pub fn independence(func: &Function, memory: &MemoryView, for_loop: InstId) -> R
     let carried = carried(func, for_loop).map_err(Obstacle::Recurrence)?;
     if let Some((widenings, mut checks)) = wrap_checks(&scope) {
         match separate(&scope, memory, accesses) {
-            Ok(more) => {
+            Ok((more, trusts_restrict)) => {
                 checks.extend(more);
                 checks.retain(|check| !check.condition.is_true());
-                return Ok(Independent { carried, checks, widenings });
+                return Ok(Independent { carried, checks, widenings, trusts_restrict });
             }
             Err(obstacle) if widenings.is_empty() => return Err(obstacle),
             Err(_) => {}
         }
     }
     let scope = Scope::new(func, for_loop);
-    let checks = separate(&scope, memory, shared_accesses(&scope, memory)?)?;
-    Ok(Independent { carried, checks, widenings: Vec::new() })
+    let (checks, trusts_restrict) = separate(&scope, memory, shared_accesses(&scope, memory)?)?;
+    Ok(Independent { carried, checks, widenings: Vec::new(), trusts_restrict })
 }
 
 /// Bounding one widened subscript can read another, in the bound of an inner loop.
@@ -137,12 +140,12 @@ fn no_wrap(scope: &Scope, Widening { extension, poly }: &Widening) -> Option<Che
     (!condition.is_false()).then_some(Check { kind: CheckKind::Wrapping(*extension), condition })
 }
 
-/// The checks under which no write meets an access of another iteration.
+/// The checks under which no write meets an access of another iteration, and whether `restrict` saved any.
 pub(super) fn separate(
     scope: &Scope,
     memory: &MemoryView,
     accesses: Vec<Access>,
-) -> Result<Vec<Check>, Obstacle> {
+) -> Result<(Vec<Check>, bool), Obstacle> {
     if accesses.len() > MAX_ACCESSES {
         return Err(Obstacle::TooLarge);
     }
@@ -152,9 +155,14 @@ pub(super) fn separate(
     let mut checks = Vec::new();
     let mut buffers: BTreeMap<(Value, Value), Vec<Meeting>> = BTreeMap::new();
     let mut tests = 0;
+    let (restricted, mut trusts_restrict) = (Restricted::of(scope.func), false);
     for (position, write) in accesses.iter().enumerate().filter(|(_, access)| access.writes) {
         let others = accesses.iter().enumerate().filter(|&(at, other)| !other.writes || at >= position);
         for (_, other) in others.filter(|(_, other)| other.objects.intersects(&write.objects)) {
+            if restricted.separates(scope.func, write, other) {
+                trusts_restrict = true;
+                continue;
+            }
             let (Some(a), Some(b)) = (&write.bytes, &other.bytes) else {
                 return Err(conflict(write, other, Cause::Call));
             };
@@ -184,7 +192,7 @@ pub(super) fn separate(
     if Condition::all(checks.iter().map(|check| check.condition.clone())).size() > MAX_GUARD_SIZE {
         return Err(Obstacle::TooLarge);
     }
-    Ok(checks)
+    Ok((checks, trusts_restrict))
 }
 
 struct Meeting<'a> {

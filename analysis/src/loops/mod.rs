@@ -14,6 +14,7 @@ mod independence;
 mod interval;
 mod overlap;
 mod poly;
+mod restrict;
 mod scope;
 mod solver;
 

@@ -1,6 +1,6 @@
 //! What one instruction does to memory and to the world.
 
-use asterix_ir::{Function, InstId, Op, Order, Param, SymbolId, Type, Value};
+use asterix_ir::{Function, InstId, Op, Order, Param, Purity, SymbolId, Type, Value};
 
 use super::library::{Callee, Entry, Role};
 use super::objects::Object;
@@ -70,6 +70,8 @@ pub(super) struct Footprint {
     pub callees: Vec<SymbolId>,
     /// Foreign code, callbacks or other threads may run.
     pub runs_outside: bool,
+    /// Foreign code runs that has promised to change nothing.
+    pub reads_outside: bool,
     pub may_exit: bool,
     /// What has no address.
     pub rest: Effects,
@@ -83,14 +85,21 @@ impl MemoryView<'_> {
         for callee in &footprint.callees {
             effects.union_with(&self.memory.summaries[callee]);
         }
-        if footprint.runs_outside {
+        if footprint.runs_outside || footprint.reads_outside {
             effects.reads.union_with(&self.memory.outside);
+        }
+        if footprint.runs_outside {
             effects.writes.union_with(&self.memory.outside);
         }
         if footprint.may_exit {
             effects.reads.union_with(&self.memory.read_on_exit);
         }
         effects
+    }
+
+    /// The attribute from which the effects of a function are taken, for want of its code.
+    pub fn promise(&self, function: SymbolId) -> Purity {
+        self.memory.library.promise(function)
     }
 
     pub(super) fn own_effects(&self, func: &Function, footprint: &Footprint) -> Effects {
@@ -145,6 +154,9 @@ impl MemoryView<'_> {
                     match callee {
                         Callee::Library(symbol, entry) => {
                             self.library_call(func, id, symbol, entry, &mut footprint)
+                        }
+                        Callee::Unknown(Some(symbol)) if self.promise(symbol) == Purity::Pure => {
+                            footprint.reads_outside = true
                         }
                         _ => footprint.call(callee),
                     }

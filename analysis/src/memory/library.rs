@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use asterix_ir::{Def, Function, InstId, Linkage, Module, Op, Param, Purity, Symbol, SymbolId, Value};
+use asterix_ir::{
+    Def, Function, InstId, Linkage, Module, Op, Param, Purity, Symbol, SymbolId, SymbolKind, Value,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::BarrierKind::{self, Allocates, Atomic, Exits, InputOutput, LibraryState, ThreadLocal};
@@ -215,6 +217,8 @@ pub(super) enum Callee {
 pub(super) struct Library {
     entries: FxHashMap<SymbolId, Entry>,
     defined: FxHashSet<SymbolId>,
+    /// Imported functions of which nothing is known but their `const` or `pure` attribute.
+    promises: FxHashMap<SymbolId, Purity>,
     formats: FxHashMap<SymbolId, Arc<[u8]>>,
 }
 
@@ -227,8 +231,18 @@ impl Library {
         };
         let sets_locale = ["setlocale", "uselocale"].iter().any(|name| module.find(name).is_some());
         let table = table();
+        // A pure function may read these, and they differ from thread to thread.
+        let shares_thread_state = module.find("uselocale").is_some()
+            || (module.symbols.values())
+                .any(|s| s.kind == SymbolKind::ThreadLocal && s.linkage != Linkage::Internal);
+        let mut promises = FxHashMap::default();
         let entries = module.symbols.iter().filter(is_imported).filter_map(|(id, symbol)| {
             let name = symbol.name.trim_start_matches("__isoc99_").trim_start_matches("__isoc23_");
+            let trusted =
+                symbol.purity == Purity::Const || symbol.purity == Purity::Pure && !shares_thread_state;
+            if trusted && !table.contains_key(name) {
+                promises.insert(id, symbol.purity);
+            }
             let promised = (symbol.purity == Purity::Const).then_some(plain("", DataOrForeign));
             let entry = table.get(name).copied().or(promised)?;
             Some((id, if entry.localized && sets_locale { entry.stops(LibraryState) } else { entry }))
@@ -240,6 +254,7 @@ impl Library {
         });
         Library {
             entries: entries.collect(),
+            promises,
             defined: module.symbols.keys().filter(|&id| is_defined(id)).collect(),
             formats: formats.map(|(&id, data)| (id, data.bytes.as_slice().into())).collect(),
         }
@@ -252,6 +267,10 @@ impl Library {
             None if self.defined.contains(&symbol) => Callee::Defined(symbol),
             None => Callee::Unknown(Some(symbol)),
         }
+    }
+
+    pub fn promise(&self, symbol: SymbolId) -> Purity {
+        self.promises.get(&symbol).copied().unwrap_or_default()
     }
 
     /// The role of each argument of a call.

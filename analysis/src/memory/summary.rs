@@ -17,6 +17,7 @@ struct Caller {
     symbol: Option<SymbolId>,
     effects: Effects,
     runs_outside: bool,
+    reads_outside: bool,
     may_exit: bool,
 }
 
@@ -47,8 +48,10 @@ pub(super) fn summarize(memory: &mut Memory, module: &Module) {
     let may_resume = module.functions.values().any(|func| func.returns_twice);
     memory.read_on_exit = if may_resume { ObjectSet::anything() } else { memory.outside.clone() };
     for caller in graph.node_weights_mut() {
-        if caller.runs_outside {
+        if caller.runs_outside || caller.reads_outside {
             caller.effects.reads.union_with(&memory.outside);
+        }
+        if caller.runs_outside {
             caller.effects.writes.union_with(&memory.outside);
         }
         if caller.may_exit {
@@ -69,6 +72,7 @@ fn scan(memory: &Memory, module: &Module, symbol: SymbolId, func: &Function) -> 
         footprint.writes.retain(|&address| !is_in_own_frame(func, address));
         caller.effects.union_with(&view.own_effects(func, &footprint));
         caller.runs_outside |= footprint.runs_outside;
+        caller.reads_outside |= footprint.reads_outside;
         caller.may_exit |= footprint.may_exit;
         callees.extend(footprint.callees);
     });
@@ -92,11 +96,13 @@ fn is_in_own_frame(func: &Function, address: Value) -> bool {
 /// Gives functions that call each other the effects of them all and of their callees.
 fn close_group(memory: &Memory, graph: &mut DiGraph<Caller, ()>, group: &[NodeIndex], outside: NodeIndex) {
     let (mut effects, mut runs_outside, mut may_exit) = (Effects::default(), false, false);
+    let mut reads_outside = false;
     for node in group.iter().flat_map(|&member| std::iter::once(member).chain(graph.neighbors(member))) {
         // Its objects are added at the end, and the barrier that leads there says enough.
         if node != outside {
             effects.union_with(&graph[node].effects);
             runs_outside |= graph[node].runs_outside;
+            reads_outside |= graph[node].reads_outside;
             may_exit |= graph[node].may_exit;
         }
     }
@@ -110,8 +116,13 @@ fn close_group(memory: &Memory, graph: &mut DiGraph<Caller, ()>, group: &[NodeIn
         effects.writes.retain(outlives_call);
     }
     for &member in group {
-        graph[member] =
-            Caller { symbol: graph[member].symbol, effects: effects.clone(), runs_outside, may_exit };
+        graph[member] = Caller {
+            symbol: graph[member].symbol,
+            effects: effects.clone(),
+            runs_outside,
+            reads_outside,
+            may_exit,
+        };
     }
 }
 

@@ -2,7 +2,7 @@
 
 use lang_c::ast::{
     ArrayDeclarator, ArraySize, Declarator, DeclaratorKind, DerivedDeclarator, Ellipsis, Expression,
-    FunctionDeclarator, Identifier, ParameterDeclaration, PointerQualifier, TypeName,
+    FunctionDeclarator, Identifier, ParameterDeclaration, PointerQualifier, TypeName, TypeQualifier,
 };
 use lang_c::span::Node;
 
@@ -23,6 +23,8 @@ pub struct Declared<'a> {
     pub attributes: Attributes<'a>,
     /// The parameters nearest to the name, which a function definition needs.
     pub params: Option<Params<'a>>,
+    /// The pointer or array nearest to the name has `restrict`.
+    pub restricted: bool,
 }
 
 pub enum Params<'a> {
@@ -43,6 +45,17 @@ pub fn declared_name(declarator: &Node<Declarator>) -> Option<&Node<Identifier>>
     }
 }
 
+fn has_restrict(derived: &DerivedDeclarator) -> bool {
+    let is_restrict = |qualifier: &Node<TypeQualifier>| qualifier.node == TypeQualifier::Restrict;
+    match derived {
+        DerivedDeclarator::Pointer(list) => list
+            .iter()
+            .any(|item| matches!(&item.node, PointerQualifier::TypeQualifier(found) if is_restrict(found))),
+        DerivedDeclarator::Array(array) => array.node.qualifiers.iter().any(is_restrict),
+        _ => false,
+    }
+}
+
 impl<'a> Checker<'a> {
     pub(super) fn type_name(&mut self, name: &'a Node<TypeName>) -> Checked<Type> {
         let specifiers = self.type_specifiers(&name.node.specifiers)?;
@@ -60,6 +73,7 @@ impl<'a> Checker<'a> {
             ty: specifiers.ty.clone(),
             attributes: specifiers.attributes.clone(),
             params: None,
+            restricted: false,
         };
         while let Some(Node { node: declarator, .. }) = syntax {
             self.attributes(&declarator.extensions, &mut declared.attributes)?;
@@ -68,6 +82,7 @@ impl<'a> Checker<'a> {
                 declarator.derived.split_at(declarator.derived.iter().take_while(is_pointer).count());
             for derived in pointers.iter().chain(suffixes.iter().rev()) {
                 declared.ty = self.derive(derived, &mut declared)?;
+                declared.restricted = has_restrict(&derived.node);
             }
             syntax = if let DeclaratorKind::Declarator(inner) = &declarator.kind.node {
                 Some(inner)
@@ -171,7 +186,9 @@ impl<'a> Checker<'a> {
             if declared.ty.is_void() && declared.name.is_none() && function.parameters.len() == 1 {
                 break;
             }
-            locals.push(self.parameter(declared.name, declared.ty, At::of(parameter))?);
+            let local = self.parameter(declared.name, declared.ty, At::of(parameter))?;
+            self.unit.locals[local].restricted = declared.restricted;
+            locals.push(local);
         }
         Ok(locals)
     }

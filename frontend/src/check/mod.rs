@@ -146,7 +146,7 @@ impl<'a> Checker<'a> {
 
     fn add_local(&mut self, name: Option<Name>, ty: Type, at: At) -> LocalId {
         let fixed = !ty.is_variable_length();
-        let local = self.unit.locals.push(Local { name, align: ty.align(), ty, at });
+        let local = self.unit.locals.push(Local { name, align: ty.align(), ty, at, restricted: false });
         if fixed {
             self.scope().locals.push(local);
         }

@@ -108,6 +108,9 @@ impl Lowerer<'_, '_> {
         }
         for ((local, arrival), value) in self.function.params.iter().zip(values) {
             let declared = &self.unit.unit.locals[*local];
+            if declared.restricted {
+                self.b.func.restricted.push(value);
+            }
             let value = self.passed(value, arrival);
             let value = self.convert(value, arrival, &declared.ty);
             self.allocate(*local);

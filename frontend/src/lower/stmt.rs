@@ -87,7 +87,8 @@ impl<'l> Lowerer<'l, '_> {
         let body = |this: &mut Self| this.block_until(repeated.on_continue, |this| this.stmt(&repeated.body));
         let Some(index) = repeated.index else { return self.block_until(repeated.on_break, body) };
         self.locate(self.function.loops[index]);
-        let tag = LoopTag { source: Some(self.loops[index]), ..LoopTag::default() };
+        let hints = self.unit.source.hints(self.function.loops[index]);
+        let tag = LoopTag { source: Some(self.loops[index]), hints, ..LoopTag::default() };
         self.holder(Op::Loop(tag), &[], |this, inst| {
             this.targets.insert(repeated.on_break, Target::Break(inst));
             let test = |this: &mut Self| {

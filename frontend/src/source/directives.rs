@@ -3,6 +3,7 @@
 use asterix_ir::{FileId, Name};
 use rustc_hash::FxHashMap;
 
+use super::hints::HintPragma;
 use super::lexer::{Class, Token, tokens};
 use super::literal;
 
@@ -31,6 +32,7 @@ pub struct Directives {
     pub weak: Vec<String>,
     /// Pragmas that change meaning in ways that are not supported.
     pub refused: Vec<(u32, String)>,
+    pub hints: Vec<HintPragma>,
     file_ids: FxHashMap<Vec<u8>, FileId>,
     packs: Vec<Option<u32>>,
     visibilities: Vec<bool>,
@@ -83,6 +85,10 @@ impl Directives {
     fn pragma(&mut self, words: &[&[u8]], offset: u32, openmp: bool) {
         let mut refuse = |what: &str| self.refused.push((offset, what.to_owned()));
         match words {
+            [b"asterix", words @ ..] => {
+                let words = words.iter().map(|word| String::from_utf8_lossy(word).into_owned()).collect();
+                self.hints.push(HintPragma { offset, words });
+            }
             [b"pack", b"(", arguments @ .., b")"] => self.pack(arguments),
             [b"GCC", b"visibility", b"push", b"(", kind, b")"] => {
                 self.visibilities.push(matches!(*kind, b"hidden" | b"internal"));

@@ -1,13 +1,16 @@
 //! From a file to a syntax tree, and from places in that tree back to the user's text.
 
 mod directives;
+mod hints;
 mod lexer;
 pub mod literal;
 mod preprocess;
 mod report;
 mod rewrite;
 
-use asterix_ir::{FileId, Name, Span};
+use std::ops::Range;
+
+use asterix_ir::{FileId, Hints, Name, Span};
 use lang_c::ast::TranslationUnit;
 use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
 use lang_c::span::Node;
@@ -58,6 +61,7 @@ pub struct Source<'a> {
     directives: Directives,
     origins: Vec<Origin>,
     marks: FxHashMap<u32, Mark>,
+    hints: Vec<(Range<u32>, Hints)>,
     /// Whether `inline` has its meaning from before C99.
     pub gnu_inline: bool,
 }
@@ -79,6 +83,7 @@ impl<'a> Source<'a> {
             directives,
             origins: rewritten.origins,
             marks: rewritten.marks,
+            hints: Vec::new(),
             gnu_inline: has_flag(&[
                 "-std=c89",
                 "-std=c90",
@@ -91,7 +96,7 @@ impl<'a> Source<'a> {
         within_limits.map_err(|fault| source.error(vec![fault]))?;
         source.refuse_pragmas()?;
         match parse_preprocessed(&Config::with_gcc(), rewritten.text) {
-            Ok(parsed) => Ok((source, parsed.unit)),
+            Ok(parsed) => Ok((Source { hints: source.place_hints(&parsed.unit)?, ..source }, parsed.unit)),
             Err(error) => Err(source.error(vec![source.syntax_fault(&error, options)])),
         }
     }

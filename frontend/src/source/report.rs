@@ -29,11 +29,11 @@ impl Source<'_> {
         Err(Error::Unsupported(vec![self.diagnostic(*offset..*offset + 1, message)]))
     }
 
-    fn preprocessed_range(&self, at: At) -> Range<u32> {
+    pub(super) fn preprocessed_range(&self, at: At) -> Range<u32> {
         self.origin(at.start).start..self.origin(at.end.saturating_sub(1).max(at.start)).end
     }
 
-    fn diagnostic(&self, range: Range<u32>, message: String) -> Diagnostic {
+    pub(super) fn diagnostic(&self, range: Range<u32>, message: String) -> Diagnostic {
         let line = self.line(range.start);
         let file = self.file_name(line.file).to_string();
         let expanded = nth_line(&self.preprocessed[line.start as usize..], 1).unwrap_or_default();

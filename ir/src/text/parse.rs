@@ -9,7 +9,7 @@ use super::names::Word;
 use super::parse_code::CodeParser;
 use crate::{
     Data, FileId, Function, Inlining, Linkage, LoopId, Module, Purity, Relocation, SourceLoop, Span, Symbol,
-    SymbolId, SymbolKind, Visibility,
+    SymbolId, SymbolKind, Type, Visibility,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -134,6 +134,12 @@ impl Parser<'_> {
         func.inlining = self.cursor.eat_with(Inlining::from_word).unwrap_or_default();
         func.returns_twice = self.cursor.eat("returns_twice");
         func.strict_float = self.cursor.eat("strict_float");
+        while self.cursor.eat("restrict") {
+            match func[func.body].params.get(self.cursor.number::<usize>()?) {
+                Some(&param) if func.ty(param) == Type::PTR => func.restricted.push(param),
+                _ => return self.cursor.error("`restrict` needs the position of a pointer parameter"),
+            }
+        }
         func.span = self.optional_span()?;
         Ok(())
     }

@@ -262,6 +262,10 @@ impl<'p, 't> CodeParser<'p, 't> {
                 number = self.cursor().number()?;
             } else if self.cursor().eat("lanes") {
                 tag.lanes = Some(self.cursor().number()?);
+            } else if self.cursor().eat("serial") {
+                tag.hints.serial = true;
+            } else if self.cursor().eat("reassociate") {
+                tag.hints.reassociate = true;
             } else if self.cursor().eat("inlined") {
                 tag.inlined_at.push(self.parser.span()?);
             } else {

@@ -34,6 +34,11 @@ impl<'m> CodePrinter<'m> {
         }
         let returns_twice = flag(func.returns_twice, "returns_twice");
         words(f, &[func.inlining.word(), returns_twice, flag(func.strict_float, "strict_float")])?;
+        for (position, param) in func[func.body].params.iter().enumerate() {
+            if func.restricted.contains(param) {
+                write!(f, " restrict {position}")?;
+            }
+        }
         f.write_str(&text.at(func.span))?;
         printer.contents(f, func.body, 0)
     }
@@ -135,6 +140,8 @@ impl<'m> CodePrinter<'m> {
         list.extend(tag.source.map(|source| format!("L{}", source.as_u32())));
         list.extend((number != 1).then(|| format!("{keyword} {number}")));
         list.extend(tag.lanes.map(|lanes| format!("lanes {lanes}")));
+        list.extend(tag.hints.serial.then(|| "serial".to_owned()));
+        list.extend(tag.hints.reassociate.then(|| "reassociate".to_owned()));
         if self.text.shows_spans() {
             list.extend(tag.inlined_at.iter().map(|&span| format!("inlined {}", position(span))));
         }

@@ -9,6 +9,7 @@ use asterix_analysis::loops::{Atom, Poly, Widening};
 use asterix_ir::{BinOp, Builder, Cmp, Copier, Exit, Function, InstId, Op, Value, Values, Wrap};
 use asterix_oracle::Work;
 
+use super::blocks;
 use super::prune::make_prune;
 use crate::materialize::{Materializer, vacate};
 use crate::plan::{Sharing, Step};
@@ -46,7 +47,9 @@ fn apply_step(func: &mut Function, step: &Step) {
         None => guard(&mut b),
     };
     let new_form = |b: &mut Builder| match offer {
+        Some((_, cycles)) if step.in_blocks => blocks::shared(b, for_loop, cycles),
         Some((_, cycles)) => make_prune(b, for_loop, cycles),
+        None if step.in_blocks => blocks::in_order(b, for_loop),
         None => run(b, for_loop),
     };
     let results = match copy {
@@ -118,5 +121,5 @@ fn translate(func: &mut Function, step: &Step, copier: &Copier, root: (InstId, I
         Some(Sharing::IfLarge(work)) => Some(Sharing::IfLarge(Work { units: poly(&work.units), ..*work })),
         other => other.clone(),
     };
-    Step { for_loop: inst(step.for_loop), guard, widenings, sharing, lanes: step.lanes, inside, otherwise }
+    Step { for_loop: inst(step.for_loop), guard, widenings, sharing, inside, otherwise, ..*step }
 }

@@ -1,9 +1,11 @@
 //! Carries out a plan: guards, prunes, and at the very end the calls of the runtime.
 
 mod apply;
+mod blocks;
 mod combine;
 mod outline;
 mod prune;
+mod record;
 mod twins;
 
 pub(crate) use apply::{apply, widen};

@@ -12,6 +12,7 @@ use asterix_ir::{
     Op, RegionId, Signature, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values, Visibility,
 };
 
+use super::record::Record;
 use crate::materialize::vacate;
 
 /// What the runtime keeps for each loop.
@@ -180,46 +181,4 @@ fn splice(b: &mut Builder, mut copier: Copier, region: RegionId, old: &[Value], 
     let (insts, exit) = copier.contents(b.func, region);
     b.insts.extend(insts);
     exit.args
-}
-
-/// Values side by side in memory.
-struct Record {
-    types: Vec<Type>,
-    offsets: Vec<i64>,
-    size: i64,
-}
-
-impl Record {
-    fn of(types: Vec<Type>) -> Record {
-        let (mut offsets, mut size) = (Vec::new(), 0);
-        for ty in &types {
-            offsets.push(size);
-            size += ty.size().next_multiple_of(8) as i64;
-        }
-        Record { types, offsets, size }
-    }
-
-    fn store(&self, b: &mut Builder, base: Value, values: &[Value]) {
-        for (&offset, &value) in self.offsets.iter().zip(values) {
-            let value = if b.func.ty(value) == Type::BOOL {
-                b.cast(Cast::ZeroExtend, value, Type::I64)
-            } else {
-                value
-            };
-            let address = b.offset(base, offset);
-            b.store(address, value);
-        }
-    }
-
-    fn load(&self, b: &mut Builder, base: Value) -> Vec<Value> {
-        let load = |(&offset, &ty): (&i64, &Type)| {
-            let address = b.offset(base, offset);
-            if ty != Type::BOOL {
-                return b.load(ty, address);
-            }
-            let (word, zero) = (b.load(Type::I64, address), b.i64(0));
-            b.compare(Cmp::Ne, word, zero)
-        };
-        self.offsets.iter().zip(&self.types).map(load).collect()
-    }
 }

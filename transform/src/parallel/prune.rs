@@ -12,33 +12,55 @@ use rustc_hash::FxHashMap;
 
 use super::combine::combine;
 
-/// Emits the prune, which takes in the loop, and gives its results.
-pub(super) fn make_prune(b: &mut Builder, for_loop: InstId, cycles: Value) -> Values {
-    let Ok(carried) = carried(b.func, for_loop) else {
-        unreachable!("the plan shares only loops without recurrences")
-    };
-    let whole = b.func[for_loop].args.clone();
-    let types = b.func.types(&whole[2..]);
-    let mut assigned = Vec::new();
-    for (position, value) in carried.iter().enumerate() {
-        assigned.push(match value.kind {
+/// A loop that has been made to start afresh, so that it can run any piece of its range.
+pub(super) struct Piece {
+    /// What the loop carried in before.
+    pub initial: Values,
+    carried: Vec<Carried>,
+    assigned: Vec<Option<usize>>,
+}
+
+impl Piece {
+    pub fn prepare(func: &mut Function, for_loop: InstId) -> Piece {
+        let Ok(carried) = carried(func, for_loop) else {
+            unreachable!("the plan shares only loops without recurrences")
+        };
+        let initial = Values::from(&func[for_loop].args[2..]);
+        let types = func.types(&initial);
+        let mut assigned = Vec::new();
+        for (position, value) in carried.iter().enumerate() {
+            assigned.push(match value.kind {
             CarriedKind::Reduction(op) => {
-                b.func[for_loop].args[position + 2] =
-                    b.func.constant(types[position], identity(op, types[position]));
-                allow_overflow(b.func, value);
+                func[for_loop].args[position + 2] =
+                    func.constant(types[position], identity(op, types[position]));
+                allow_overflow(func, value);
                 None
             }
             CarriedKind::LastValue { always_assigned: true } | CarriedKind::Follows(_) => None,
-            CarriedKind::LastValue { .. } => Some(track_assignment(b.func, for_loop, position, value)),
+            CarriedKind::LastValue { .. } => Some(track_assignment(func, for_loop, position, value)),
             CarriedKind::Best(_) => {
                 // A follower is always replaced by a `Select`; the best itself may be a minimum or maximum.
                 let follows =
                     |other: &Carried| matches!(other.kind, CarriedKind::Follows(best) if best == position);
                 let tracked = carried.iter().position(follows).unwrap_or(position);
-                Some(track_assignment(b.func, for_loop, tracked, &carried[tracked]))
+                Some(track_assignment(func, for_loop, tracked, &carried[tracked]))
             }
         });
+        }
+        Piece { initial, carried, assigned }
     }
+
+    /// Folds the results of one piece into those of the pieces before it.
+    pub fn combine(&self, b: &mut Builder, so_far: &[Value], part: &[Value]) -> Values {
+        combine(b, &self.carried, &self.assigned, so_far, part)
+    }
+}
+
+/// Emits the prune, which takes in the loop, and gives its results.
+pub(super) fn make_prune(b: &mut Builder, for_loop: InstId, cycles: Value) -> Values {
+    let whole = b.func[for_loop].args.clone();
+    let types = b.func.types(&whole[2..]);
+    let prepared = Piece::prepare(b.func, for_loop);
     let partial = b.func[for_loop].results.clone();
     let piece = b.region(&[Type::I64; 2], |b, range| {
         b.func[for_loop].args[..2].copy_from_slice(range);
@@ -48,7 +70,7 @@ pub(super) fn make_prune(b: &mut Builder, for_loop: InstId, cycles: Value) -> Va
     let params = [types.clone(), b.func.types(&partial)].concat();
     let join = b.region(&params, |b, params| {
         let (so_far, part) = params.split_at(types.len());
-        Exit::yields(&combine(b, &carried, &assigned, so_far, part))
+        Exit::yields(&prepared.combine(b, so_far, part))
     });
     let tag = b.func[for_loop].op.loop_tag().cloned().unwrap_or_default();
     let op = Op::Prune { granule: tag.lanes.map_or(1, u32::from), tag: LoopTag { lanes: None, ..tag } };

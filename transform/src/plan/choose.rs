@@ -1,10 +1,11 @@
 //! Picks, in each nest, the loop that goes to threads and the loop that goes to vector lanes.
 
-use asterix_analysis::loops::{Condition, Independent, Obstacle, independence, most_trips};
+use asterix_analysis::loops::{CarriedKind, Condition, Independent, Obstacle, independence, most_trips};
 use asterix_analysis::memory::MemoryView;
 use asterix_ir::{Function, InstId, Module, Op, RegionId, Span};
 use asterix_oracle::{Prices, Work};
 
+use super::promises::promises;
 use super::reason::{Check, Reason, describe_carried};
 use super::{Decision, Form, Sharing, Step, Steps};
 use crate::{Parallel, vector};
@@ -43,6 +44,9 @@ struct Nest {
     /// The cycles that vectors save, here or further in, for each run of the loop around this one.
     saving: f64,
     work: Option<Work>,
+    kept_serial: bool,
+    /// It reassociates. No flag and no choice of form has a say in that, so none changes the result.
+    in_blocks: bool,
 }
 
 struct Allowed {
@@ -84,10 +88,14 @@ impl Chooser<'_> {
         let legality = counted.then(|| independence(func, self.memory, inst));
         let (mut lanes, mut saving, mut work) =
             (None, inner.iter().map(|nest| nest.saving).sum::<f64>(), None);
+        let kept_serial = func[inst].op.loop_tag().is_some_and(|tag| tag.hints.serial);
+        let mut in_blocks = false;
         if let Some(Ok(independent)) = &legality {
+            let mut kinds = independent.carried.iter().map(|carried| &carried.kind);
+            in_blocks = kinds.any(|kind| matches!(kind, CarriedKind::Reduction(op) if op.is_float()));
             let cycles = self.prices.cycles(func, inst);
-            let wide_enough = most_trips(func, inst) >= FEW_LANES;
-            if wide_enough && let Some(assessment) = self.assess(inst, independent) {
+            let may_widen = !kept_serial && !in_blocks && most_trips(func, inst) >= FEW_LANES;
+            if may_widen && let Some(assessment) = self.assess(inst, independent) {
                 let own = cycles * (1.0 - 1.0 / assessment.speedup) - 2.0 * independent.guard().size() as f64;
                 if assessment.speedup >= MIN_VECTOR_SPEEDUP && own > saving {
                     (lanes, saving) = (Some(assessment.lanes), own);
@@ -95,7 +103,7 @@ impl Chooser<'_> {
             }
             work = Some(self.prices.work(func, inst, cycles / (cycles - saving).max(cycles / 32.0)));
         }
-        Nest { inst, legality, inner, lanes, saving: saving * frequency, work }
+        Nest { inst, legality, inner, lanes, saving: saving * frequency, work, kept_serial, in_blocks }
     }
 
     /// Prices vectors for the loop as it will be behind its guard.
@@ -111,6 +119,7 @@ impl Chooser<'_> {
     /// The proof for a loop that should go to threads, or why it should not.
     fn shared<'n>(&self, nest: &'n Nest) -> Result<&'n Independent, Reason> {
         let independent = match &nest.legality {
+            _ if nest.kept_serial => return Err(Reason::KeptSerial),
             Some(Ok(independent)) => independent,
             Some(Err(obstacle)) => return Err(Reason::of(self.module, self.func, nest.inst, obstacle)),
             None => return Err(Reason::uncounted(self.module, self.func, self.memory, nest.inst)),
@@ -130,7 +139,8 @@ impl Chooser<'_> {
     }
 
     fn shares_inside(&self, nest: &Nest) -> bool {
-        nest.inner.iter().any(|inner| inner.work.as_ref().is_some_and(|work| work.too_little().is_none()))
+        let is_large = |inner: &Nest| inner.work.as_ref().is_some_and(|work| work.too_little().is_none());
+        nest.inner.iter().any(|inner| !inner.kept_serial && is_large(inner))
     }
 
     fn decide(&self, nest: &Nest, within: Option<Span>, vectors: bool, decisions: &mut Vec<Decision>) {
@@ -148,7 +158,14 @@ impl Chooser<'_> {
         let within = within.or(matches!(form, Form::Parallel { .. }).then_some(inst.span));
         let lanes = nest.lanes.filter(|_| vectors);
         if let Some((source, tag)) = inst.op.loop_tag().and_then(|tag| Some((tag.source?, tag))) {
-            decisions.push(Decision { source, inlined_at: tag.inlined_at.clone(), form, lanes });
+            let promises = match &nest.legality {
+                Some(Ok(independent)) if lanes.is_some() || matches!(form, Form::Parallel { .. }) => {
+                    promises(self.module, func, self.memory, nest.inst, independent)
+                }
+                _ => Vec::new(),
+            };
+            let inlined_at = tag.inlined_at.clone();
+            decisions.push(Decision { source, inlined_at, form, lanes, in_blocks: nest.in_blocks, promises });
         }
         nest.inner.iter().for_each(|inner| self.decide(inner, within, vectors && lanes.is_none(), decisions));
     }
@@ -162,7 +179,8 @@ impl Chooser<'_> {
         let shares = may_share && self.shared(nest).is_ok();
         let lanes = nest.lanes.filter(|_| allowed.vectors);
         if !shares && lanes.is_none() {
-            return self.steps(&nest.inner, allowed);
+            let inside = self.steps(&nest.inner, allowed);
+            return if nest.in_blocks { vec![Step::in_blocks(nest.inst, inside)] } else { inside };
         }
         let conditions = independent.checks.iter().map(|check| check.condition.clone());
         let guard =
@@ -177,14 +195,18 @@ impl Chooser<'_> {
                 false,
                 &Allowed { threads, vectors: allowed.vectors, assumed: allowed.assumed.clone() },
             )
-        } else {
+        } else if guard.is_true() {
             Vec::new()
+        } else {
+            // Only reassociation is left for the loops within the copy.
+            self.steps(&nest.inner, &Allowed { threads: 0, vectors: false, assumed: Vec::new() })
         };
         let sharing = nest.work.clone().filter(|_| shares).map(|work| match self.parallel {
             Parallel::Always => Sharing::Always,
             _ => Sharing::IfLarge(work),
         });
         let (widenings, inside) = (independent.widenings.clone(), self.steps(&nest.inner, &inside));
-        vec![Step { for_loop: nest.inst, guard, widenings, sharing, lanes, inside, otherwise }]
+        let (for_loop, in_blocks) = (nest.inst, nest.in_blocks);
+        vec![Step { for_loop, guard, widenings, sharing, lanes, in_blocks, inside, otherwise }]
     }
 }

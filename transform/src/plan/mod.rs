@@ -4,6 +4,7 @@
 //! [`Decision`]s for each loop of the source.
 
 mod choose;
+mod promises;
 mod reason;
 #[cfg(test)]
 mod tests;
@@ -44,10 +45,20 @@ pub(crate) struct Step {
     pub widenings: Vec<Widening>,
     pub sharing: Option<Sharing>,
     pub lanes: Option<u8>,
+    /// Floating-point reductions are reassociated. Every copy of such a loop has a step that says so.
+    pub in_blocks: bool,
     /// For the loops within the new form.
     pub inside: Vec<Step>,
     /// For the copy, and the loops within it.
     pub otherwise: Vec<Step>,
+}
+
+impl Step {
+    /// Reassociates the loop, and does no more.
+    fn in_blocks(for_loop: InstId, inside: Vec<Step>) -> Step {
+        let (guard, widenings, otherwise) = (Condition::all([]), Vec::new(), Vec::new());
+        Step { for_loop, guard, widenings, sharing: None, lanes: None, in_blocks: true, inside, otherwise }
+    }
 }
 
 /// When a loop that is legal to share between threads is offered to them.
@@ -64,6 +75,9 @@ struct Decision {
     inlined_at: Vec<Span>,
     form: Form,
     lanes: Option<u8>,
+    in_blocks: bool,
+    /// What threads or vectors take on trust, in words.
+    promises: Vec<String>,
 }
 
 #[derive(Clone, Debug)]

@@ -33,6 +33,7 @@ pub(super) enum Reason {
     FewIterations,
     Inside(Span),
     SerialBuild,
+    KeptSerial,
     Irregular,
     OptimizedAway,
 }
@@ -180,6 +181,9 @@ impl Reason {
                 place.words(*outer)
             ),
             Reason::SerialBuild => "independent, but `--serial` was given".to_owned(),
+            Reason::KeptSerial => {
+                "a hint keeps it serial (`#pragma asterix serial` or `--keep-serial`)".to_owned()
+            }
             Reason::Irregular => "a `goto` or `case` label makes or enters it".to_owned(),
             Reason::OptimizedAway => {
                 "no loop is left: it was unrolled, computed in closed form, or never runs".to_owned()
@@ -264,8 +268,8 @@ impl Check {
 pub(super) fn describe_carried(func: &Function, for_loop: InstId, carried: &[Carried]) -> Vec<String> {
     let describe = |(position, carried): (usize, &Carried)| {
         let role = match carried.kind {
-            CarriedKind::Reduction(BinOp::Add) => "sum",
-            CarriedKind::Reduction(BinOp::Mul) => "product",
+            CarriedKind::Reduction(BinOp::Add | BinOp::FAdd) => "sum",
+            CarriedKind::Reduction(BinOp::Mul | BinOp::FMul) => "product",
             CarriedKind::Reduction(BinOp::SMin | BinOp::UMin) => "minimum",
             CarriedKind::Reduction(BinOp::SMax | BinOp::UMax) => "maximum",
             CarriedKind::Reduction(_) => "bitwise reduction",

@@ -36,6 +36,8 @@ pub struct LoopReport {
     pub reason: String,
     /// How many iterations run at once in vectors.
     pub lanes: Option<u8>,
+    /// A hint let it round floating-point sums or products in another order.
+    pub reassociated: bool,
 }
 
 /// The summary names this many loops at most.
@@ -84,9 +86,16 @@ fn report(module: &Module, source: &SourceLoop, copies: &[&Decision]) -> LoopRep
         verdict: Verdict::Serial,
         reason: if source.irregular { Reason::Irregular } else { Reason::OptimizedAway }.words(&place),
         lanes: copies.iter().filter_map(|copy| copy.lanes).max(),
+        reassociated: copies.iter().any(|copy| copy.in_blocks),
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| copy.form.verdict()) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));
+    }
+    if let Some(copy) = copies.iter().find(|copy| !copy.promises.is_empty()) {
+        report.reason += &format!("; trusting {}", copy.promises.join(" and "));
+    }
+    if report.reassociated {
+        report.reason += "; a hint allows reassociation (`#pragma asterix reassociate` or `--reassociate`)";
     }
     let is_held_back = |copy: &&&Decision| matches!(&copy.form, Form::Serial(reason) if !matches!(reason, Reason::Inside(_)));
     if let Some(worse) = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial) {
