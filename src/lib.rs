@@ -3,8 +3,10 @@
 //! `commands` has one file per command. They share [`inputs`], which reads the program, and [`driver`], which
 //! takes it to an executable.
 
+mod check;
 mod commands;
 mod driver;
+mod hints;
 mod inputs;
 mod output;
 

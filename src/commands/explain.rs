@@ -34,12 +34,13 @@ struct Loop<'a> {
     reason: &'a str,
     /// `null` unless the loop is vectorized.
     lanes: Option<u8>,
+    reassociated: bool,
 }
 
 impl Explain {
     pub fn run(self) -> Result<()> {
         let mut module = self.inputs.module()?;
-        let plan = driver::optimize(&mut module, &self.optimization, |_, _| {});
+        let plan = driver::optimize(&mut module, &self.optimization, |_, _| {})?;
         let (reports, summary) = (plan.loops(&module), plan.summary(&module));
         let loops = reports.iter().map(|report| Loop {
             file: module.files.get(report.span.file).map_or("", |file| file),
@@ -49,6 +50,7 @@ impl Explain {
             verdict: report.verdict.name(),
             reason: &report.reason,
             lanes: report.lanes,
+            reassociated: report.reassociated,
         });
         if self.json {
             return output::print_json(&json!({ "loops": loops.collect::<Vec<_>>(), "summary": summary }));

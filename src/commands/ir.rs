@@ -60,7 +60,7 @@ impl Ir {
             if pass == self.after {
                 text = Some(module.to_string());
             }
-        });
+        })?;
         text.with_context(|| format!("the pass `{}` does not run with these options", self.after))
     }
 }

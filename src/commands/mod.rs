@@ -1,9 +1,12 @@
 //! One file per command.
 
 mod build;
+mod check;
+mod completions;
 mod estimate;
 mod explain;
 mod ir;
+mod manual;
 mod run;
 
 use anyhow::Result;
@@ -15,12 +18,18 @@ pub enum Command {
     Build(build::Build),
     /// Build a program and run it
     Run(run::Run),
+    /// Compare a program's results with those of the host compiler's build, and measure the speedup
+    Check(check::Check),
     /// Say how much parallelism a program holds, and where
     Estimate(estimate::EstimateCommand),
     /// Give the verdict on each loop, and the reason
     Explain(explain::Explain),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
+    /// Print the script with which a shell completes commands and flags
+    Completions(completions::Completions),
+    /// Print the manual page, for `man`
+    Manual(manual::Manual),
 }
 
 impl Command {
@@ -28,9 +37,12 @@ impl Command {
         match self {
             Command::Build(command) => command.run(),
             Command::Run(command) => command.run(),
+            Command::Check(command) => command.run(),
             Command::Estimate(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Ir(command) => command.run(),
+            Command::Completions(command) => command.run(),
+            Command::Manual(command) => command.run(),
         }
     }
 }

@@ -10,6 +10,7 @@ use asterix_ir::Module;
 use asterix_transform::{Parallel, Plan};
 use clap::{Args, ValueEnum};
 
+use crate::hints::HintFlags;
 use crate::inputs::Inputs;
 pub use read::{Fallback, read};
 
@@ -23,6 +24,9 @@ pub struct Optimization {
     /// When to use threads for a loop that allows them
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     parallel: When,
+
+    #[command(flatten)]
+    hints: HintFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -56,7 +60,7 @@ pub fn build(inputs: &Inputs, options: &BuildOptions, executable: &Path) -> Resu
     let fallback = if options.no_fallback { Fallback::Never } else { Fallback::ObjectsIn(scratch.path()) };
 
     let mut program = read(inputs, fallback)?;
-    let plan = optimize(&mut program.module, &options.optimization, |_, _| {});
+    let plan = optimize(&mut program.module, &options.optimization, |_, _| {})?;
     let target = asterix_codegen::Options { verify: verifies_every_pass(), ..Default::default() };
     let object = asterix_codegen::emit_object(&program.module, &target)?;
     host::link(&object, &program.binaries, inputs, scratch.path(), executable)?;
@@ -65,21 +69,29 @@ pub fn build(inputs: &Inputs, options: &BuildOptions, executable: &Path) -> Resu
 }
 
 /// Runs the optimizer, and shows `observe` the module after each named pass.
-pub fn optimize(module: &mut Module, flags: &Optimization, mut observe: impl FnMut(&str, &Module)) -> Plan {
+pub fn optimize(
+    module: &mut Module,
+    flags: &Optimization,
+    mut observe: impl FnMut(&str, &Module),
+) -> Result<Plan> {
     let parallel = match flags.parallel {
         _ if flags.serial => Parallel::Never,
         When::Auto => Parallel::Auto,
         When::Always => Parallel::Always,
     };
     let verifying = verifies_every_pass();
-    asterix_transform::optimize(module, &asterix_transform::Options { parallel }, &mut |pass, module| {
-        observe(pass, module);
-        // Later passes assume a valid module, so there is no going on.
-        if verifying && let Err(error) = verify(module, pass) {
-            crate::output::report_error(&error);
-            std::process::exit(1);
-        }
-    })
+    flags.hints.apply(module)?;
+    let plan =
+        asterix_transform::optimize(module, &asterix_transform::Options { parallel }, &mut |pass, module| {
+            observe(pass, module);
+            // Later passes assume a valid module, so there is no going on.
+            if verifying && let Err(error) = verify(module, pass) {
+                crate::output::report_error(&error);
+                std::process::exit(1);
+            }
+        });
+    flags.hints.enforce(module, &plan)?;
+    Ok(plan)
 }
 
 fn verifies_every_pass() -> bool {

@@ -70,6 +70,9 @@ fn read_file(file: &Path, number: usize, inputs: &Inputs, fallback: Fallback) ->
         FileKind::Asif => read_asif(file).map(Unit::Module).with_context(|| file.display().to_string()),
         FileKind::C => read_c(file, inputs).map(Unit::Module).or_else(|refusal| {
             let Fallback::ObjectsIn(folder) = fallback else { return Err(refusal) };
+            if matches!(refusal.downcast_ref(), Some(asterix_frontend::Error::Hint(_))) {
+                return Err(refusal);
+            }
             let object = folder.join(format!("host{number}.o"));
             match host::compile(file, &inputs.preprocessor.0, &object)? {
                 true => Ok(Unit::HostCompiled { object, refusal }),

@@ -1,0 +1,39 @@
+//! `asterix check`
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::check::{self, Builder, Trials};
+use crate::hints::HintFlags;
+use crate::inputs::Inputs;
+use crate::output;
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    inputs: Inputs,
+
+    #[command(flatten)]
+    trials: Trials,
+
+    /// Fail on a file that Asterix cannot compile, instead of handing it to the host compiler
+    #[arg(long)]
+    no_fallback: bool,
+
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+
+    #[command(flatten)]
+    hints: HintFlags,
+}
+
+impl Check {
+    pub fn run(self) -> Result<()> {
+        let builder = Builder::new(&self.inputs, self.hints, self.no_fallback)?;
+        let report = check::check(&builder, &self.trials)?;
+        if self.json { output::print_json(&report) } else { output::print(&report) }?;
+        ensure!(report.agrees, "the results differ");
+        Ok(())
+    }
+}

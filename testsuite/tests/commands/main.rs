@@ -1,0 +1,41 @@
+//! `check`, `explain`, `estimate`, the hints and the release archive, as a user meets them.
+
+mod check;
+mod estimate;
+mod explain;
+mod hints;
+mod install;
+#[allow(dead_code, reason = "shared with other tests")]
+mod project;
+mod promises;
+mod reassociation;
+
+use project::Project;
+use serde_json::Value;
+
+/// What a command prints as JSON, given that it exits with this status.
+#[track_caller]
+fn json(project: &Project, line: &str, status: i32) -> Value {
+    let outcome = project.run(line);
+    assert_eq!(outcome.status.code(), Some(status), "{line}: {}{}", outcome.stdout_text(), outcome.stderr);
+    serde_json::from_slice(&outcome.stdout)
+        .unwrap_or_else(|error| panic!("{line}: {error}\n{}", outcome.stderr))
+}
+
+#[track_caller]
+fn loops(project: &Project, arguments: &str) -> Vec<Value> {
+    json(project, &format!("asterix explain --json {arguments}"), 0)["loops"].as_array().unwrap().clone()
+}
+
+/// The verdicts of all loops, in order, with spaces between.
+#[track_caller]
+fn verdicts(project: &Project, arguments: &str) -> String {
+    let loops = loops(project, arguments);
+    loops.iter().map(|found| found["verdict"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+#[track_caller]
+fn assert_says(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
+}
