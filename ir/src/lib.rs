@@ -30,7 +30,7 @@ pub use link::{LinkError, link};
 pub use module::{Data, Linkage, Module, Purity, Relocation, SourceLoop, Symbol, SymbolKind, Visibility};
 pub use op::{AtomicOp, BinOp, Case, Cast, Cmp, Hints, LoopTag, Op, Order, UnOp, Wrap};
 pub use text::{ParseError, Text, parse};
-pub use types::{Layout, Param, Scalar, Signature, Type};
+pub use types::{Layout, Param, Scalar, Shape, Signature, Type};
 pub use verify::{VerifyError, verify};
 
 /// Text that is shared between copies of an instruction.

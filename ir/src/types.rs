@@ -116,6 +116,22 @@ pub struct Layout {
     pub fields: Vec<(u32, Scalar)>,
     /// A `_Complex` number, which an ABI may treat unlike a struct of two members.
     pub complex: bool,
+    /// It has no members but padding.
+    pub blank: bool,
+    /// Given where `fields` leaves out what can matter: unions, bit-fields, and arrays of records or of nothing.
+    pub shape: Option<Shape>,
+}
+
+/// The members of a record, nested and in the order of their declaration.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Shape {
+    Scalar(Scalar),
+    /// A bit-field of this width.
+    Bits(u32),
+    /// The size of the whole array, and its element.
+    Array(u64, Box<Shape>),
+    /// The size of a struct or union, and each member with its first bit.
+    Record(u64, Vec<(u32, Shape)>),
 }
 
 impl Layout {

@@ -1,5 +1,6 @@
 //! Test programs, a generator of more, and the benchmark. It knows Asterix only as a binary.
 
+pub mod abi;
 pub mod bench;
 pub mod compare;
 pub mod csmith;

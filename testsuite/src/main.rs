@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use asterix_testsuite::{bench, csmith, nests};
+use asterix_testsuite::{abi, bench, csmith, nests};
 use clap::{Parser, Subcommand};
 
 /// Measures and tests Asterix.
@@ -30,6 +30,10 @@ enum Command {
     Csmith(csmith::Campaign),
     /// Print the generated program of one seed
     Nest { seed: u64 },
+    /// Call generated signatures between gcc's code and Asterix's
+    Abi(abi::Campaign),
+    /// Print the program that `abi` generates for one seed
+    Signatures { seed: u64 },
 }
 
 fn main() -> ExitCode {
@@ -48,6 +52,11 @@ fn run(cli: &Cli) -> Result<()> {
         Command::ForkJoin => bench::fork_join(&asterix()?),
         Command::Nests(campaign) => campaign.run(&asterix()?),
         Command::Csmith(campaign) => campaign.run(&asterix()?),
+        Command::Abi(campaign) => campaign.run(&asterix()?),
+        Command::Signatures { seed } => {
+            print!("{}", abi::generate(*seed));
+            Ok(())
+        }
         Command::Nest { seed } => {
             print!("{}", nests::generate(*seed).source);
             Ok(())

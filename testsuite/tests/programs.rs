@@ -4,13 +4,14 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use asterix_testsuite::compare::{self, DEFAULT, SERIAL, SHUFFLED, Verify};
-use asterix_testsuite::csmith;
 use asterix_testsuite::nests::{self, Parallelism};
 use asterix_testsuite::programs::{self, Size};
+use asterix_testsuite::{abi, csmith};
 use libtest_mimic::{Arguments, Trial};
 
 const NEST_BATCHES: u64 = 2;
 const NESTS_PER_BATCH: u64 = 20;
+const ABI_SEEDS: u64 = 4;
 const CSMITH_SEEDS: u64 = 30;
 
 fn main() -> Result<()> {
@@ -20,12 +21,15 @@ fn main() -> Result<()> {
     });
     let nests =
         (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
+    let abi = (0..ABI_SEEDS)
+        .map(|seed| trial(format!("abi/{seed}"), move || abi::check(asterix, seed, Verify::Yes)));
     let skip_csmith = !csmith::is_installed() && std::env::var_os("CI").is_none();
     let csmith = (0..CSMITH_SEEDS).map(|seed| {
         trial(format!("csmith/{seed}"), move || csmith::check(asterix, seed, Verify::Yes))
             .with_ignored_flag(skip_csmith)
     });
-    libtest_mimic::run(&Arguments::from_args(), programs.chain(nests).chain(csmith).collect()).exit()
+    libtest_mimic::run(&Arguments::from_args(), programs.chain(nests).chain(abi).chain(csmith).collect())
+        .exit()
 }
 
 fn trial(name: String, check: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use asterix_ir::{self as ir, Layout, Param, Scalar, Signature};
 
+use super::shape::{is_blank, is_irregular, shape};
 use crate::types::{Kind, Length, Type};
 
 /// `None` for `void`, complex numbers and aggregates.
@@ -30,7 +31,15 @@ pub fn layout(ty: &Type) -> Layout {
         fields.sort();
         fields.dedup();
     }
-    Layout { size, align: ty.unqualified().align(), fields, complex: ty.is_complex() }
+    let shape = (size <= Layout::MAX_DESCRIBED && is_irregular(ty)).then(|| shape(ty));
+    Layout {
+        size,
+        align: ty.unqualified().align(),
+        fields,
+        complex: ty.is_complex(),
+        blank: is_blank(ty),
+        shape,
+    }
 }
 
 fn describe(ty: &Type, offset: u64, fields: &mut Vec<(u32, Scalar)>) {

@@ -8,6 +8,7 @@ mod function;
 mod graph;
 mod layout;
 mod place;
+mod shape;
 mod stmt;
 mod switch;
 

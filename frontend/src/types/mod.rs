@@ -7,7 +7,7 @@ mod record;
 use std::rc::Rc;
 
 pub use arithmetic::{Float, Int};
-pub use record::{BitField, Member, Packing, Record};
+pub use record::{BitField, Field, Member, Packing, Record};
 
 use crate::tree::LocalId;
 

@@ -18,6 +18,7 @@ pub struct Record {
 pub struct Body {
     /// Without the bit-fields of width zero.
     pub fields: Vec<Field>,
+    pub has_zero_width: bool,
     pub size: u64,
     pub align: u32,
     /// The field that has this name, or the anonymous one that holds it.
@@ -32,6 +33,7 @@ pub struct Field {
     pub offset: u64,
     pub align: u32,
     pub bits: Option<BitField>,
+    pub packed: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -91,6 +93,7 @@ impl Record {
     pub fn define(&self, members: Vec<Member>, packing: &Packing) -> Result<(), String> {
         let mut body = Body {
             fields: Vec::new(),
+            has_zero_width: members.iter().any(|member| member.width == Some(0)),
             size: 0,
             align: packing.aligned.unwrap_or(1),
             names: FxHashMap::default(),
@@ -108,7 +111,15 @@ impl Record {
             }
             if member.width != Some(0) {
                 let bits = member.width.map(|width| BitField { shift: (start % 8) as u32, width });
-                body.push(Field { name: member.name, ty: member.ty, offset: start / 8, align, bits })?;
+                let packed = member.packed || packing.packed;
+                body.push(Field {
+                    name: member.name,
+                    ty: member.ty,
+                    offset: start / 8,
+                    align,
+                    bits,
+                    packed,
+                })?;
             }
         }
         body.size = end.div_ceil(8).next_multiple_of(body.align.into());
@@ -135,7 +146,8 @@ impl Body {
 
 /// The first bit of a member that follows bit `end`, and the alignment that it asks of its record.
 fn place(member: &Member, end: u64, packing: &Packing) -> (u64, u32) {
-    let packed = member.packed || packing.packed;
+    // For a bit-field, `#pragma pack` overrides the attribute.
+    let packed = (member.packed || packing.packed) && (member.width.is_none() || packing.limit.is_none());
     let limited = |align: u32| packing.limit.map_or(align, |limit| align.min(limit));
     let natural = member.ty.align();
     let align = limited(member.aligned.unwrap_or(1).max(if packed { 1 } else { natural }));

@@ -6,6 +6,7 @@ mod parse;
 mod parse_code;
 mod print;
 mod print_code;
+mod shape;
 #[cfg(test)]
 mod tests;
 

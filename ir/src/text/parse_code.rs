@@ -79,7 +79,7 @@ impl<'p, 't> CodeParser<'p, 't> {
         Ok((signature, values))
     }
 
-    /// `<size, align complex: offset type, ...>`
+    /// `<size, align complex blank as shape: offset type, ...>`
     fn layout(&mut self) -> Parsed<Arc<Layout>> {
         let cursor = self.cursor();
         cursor.expect("<")?;
@@ -87,9 +87,11 @@ impl<'p, 't> CodeParser<'p, 't> {
         cursor.expect(",")?;
         let align = cursor.number()?;
         let complex = cursor.eat("complex");
+        let blank = cursor.eat("blank");
+        let shape = cursor.eat("as").then(|| super::shape::parse(cursor, 0)).transpose()?;
         cursor.eat(":");
         let fields = cursor.list(">", |c| Ok((c.number()?, c.expect_with("a type", Scalar::from_word)?)))?;
-        Ok(Arc::new(Layout { size, align, fields, complex }))
+        Ok(Arc::new(Layout { size, align, fields, complex, blank, shape }))
     }
 
     fn ty(&mut self) -> Parsed<Type> {

@@ -201,7 +201,10 @@ fn passed_values(signature: &Signature, mut values: Vec<String>) -> String {
 fn layout(layout: &Layout) -> String {
     let fields = commas(layout.fields.iter().map(|(offset, scalar)| format!("{offset} {}", scalar.word())));
     let (complex, colon) = (flag(layout.complex, " complex"), flag(!fields.is_empty(), ": "));
-    format!("<{}, {}{complex}{colon}{fields}>", layout.size, layout.align)
+    let blank = flag(layout.blank, " blank");
+    let shape =
+        layout.shape.as_ref().map_or(String::new(), |shape| format!(" as {}", super::shape::print(shape)));
+    format!("<{}, {}{complex}{blank}{shape}{colon}{fields}>", layout.size, layout.align)
 }
 
 fn case(&Case { low, high, region }: &Case) -> String {

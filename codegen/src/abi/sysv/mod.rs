@@ -1,5 +1,6 @@
 //! System V on x86-64: section 3.2.3 of its processor supplement.
 
+mod classes;
 mod stubs;
 mod varargs;
 
@@ -7,6 +8,7 @@ use asterix_ir::{Layout, Param, Scalar, Signature, Type};
 use cranelift_codegen::ir::types::{F64, I64};
 use smallvec::smallvec;
 
+use self::classes::Class;
 pub use self::stubs::Stub;
 pub use self::varargs::VarArgs;
 use super::{CallPlan, Piece, Pieces, Place, Results, Usage};
@@ -31,6 +33,7 @@ pub fn plan(signature: &Signature) -> CallPlan {
             Some(pieces) if take_registers(&mut used, &pieces, ARGUMENT_REGISTERS) => {
                 Place::Registers(pieces)
             }
+            _ if matches!(param, Param::Record(layout) if layout.blank) => Place::Registers(Pieces::new()),
             _ => {
                 let (size, align) = stack_extent(param);
                 stack_align = stack_align.max(align);
@@ -46,11 +49,14 @@ pub fn plan(signature: &Signature) -> CallPlan {
 
 fn results(signature: &Signature) -> Results {
     if let Some(Param::Result(layout)) = signature.params.first() {
-        let only_x87 = !layout.fields.is_empty() && layout.fields.iter().all(|field| field.1 == Scalar::F80);
+        let is_x87 = classes::of_record(layout).is_some_and(|classes| classes.contains(&Class::X87));
         return match record_pieces(layout) {
             Some(pieces) => Results::Registers(vec![pieces]),
-            None if only_x87 && layout.complex => Results::FloatStack(2),
-            None if only_x87 && layout.size == 16 => Results::FloatStack(1),
+            None if layout.blank => Results::Registers(vec![Pieces::new()]),
+            None if layout.complex && layout.fields.iter().all(|field| field.1 == Scalar::F80) => {
+                Results::FloatStack(2)
+            }
+            None if is_x87 => Results::FloatStack(1),
             None => Results::RecordInMemory,
         };
     }
@@ -86,6 +92,7 @@ fn take_registers(used: &mut Usage, pieces: &[Piece], available: Usage) -> bool 
 /// The size and alignment of an argument on the stack.
 fn stack_extent(param: &Param) -> (u64, u64) {
     let (size, align) = match param {
+        Param::Record(layout) if layout.blank => (0, 1),
         Param::Record(layout) => (layout.size, u64::from(layout.align)),
         _ => (param.ty().size(), param.ty().size().next_power_of_two()),
     };
@@ -108,44 +115,15 @@ fn scalar_pieces(ty: Type) -> Option<Pieces> {
     }
 }
 
-/// Ordered so that merging two classes takes the greater, except where x87 meets SSE.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Class {
-    Padding,
-    Sse,
-    X87,
-    Integer,
-}
-
 fn record_pieces(layout: &Layout) -> Option<Pieces> {
-    if layout.size > 16 {
-        return None;
-    }
-    let mut classes = [Class::Padding; 2];
-    for &(offset, scalar) in &layout.fields {
-        let (offset, size) = (offset as usize, Type::of(scalar).size() as usize);
-        if offset % size.next_power_of_two() != 0 {
-            return None;
-        }
-        let class = match scalar {
-            Scalar::F32 | Scalar::F64 => Class::Sse,
-            Scalar::F80 => Class::X87,
-            _ => Class::Integer,
-        };
-        for merged in classes.iter_mut().take((offset + size).div_ceil(8)).skip(offset / 8) {
-            if (class.min(*merged), class.max(*merged)) == (Class::Sse, Class::X87) {
-                return None;
-            }
-            *merged = class.max(*merged);
-        }
-    }
     let mut pieces = Pieces::new();
-    for (class, offset) in classes.into_iter().zip([0, 8]) {
+    for (class, offset) in classes::of_record(layout)?.into_iter().zip([0, 8]) {
         match class {
+            _ if offset >= layout.size => {}
             Class::Padding => {}
             Class::Sse => pieces.push(Piece { offset, ty: F64 }),
             Class::Integer => pieces.push(Piece { offset, ty: I64 }),
-            Class::X87 => return None,
+            Class::X87 | Class::X87Upper => return None,
         }
     }
     Some(pieces)
