@@ -116,3 +116,20 @@ fn small_loops_are_shared_only_on_demand() {
         [Parallel::Auto, Parallel::Always, Parallel::Never].map(|mode| explain_with(source, mode)).concat()
     );
 }
+
+#[test]
+fn both_paths_of_a_reassociated_loop_have_the_same_blocks() {
+    let mut module = crate::testing::module(
+        "double sum(double *a, long n) {
+           double s = 1;
+           #pragma asterix reassociate
+           for (long i = 0; i < n; i++) s += a[i];
+           return s; }",
+    );
+    optimize(&mut module, &Options::default(), &mut |pass, module| {
+        verify(module).unwrap_or_else(|error| panic!("after {pass}: {error}\n{module}"));
+        if pass == "prune" {
+            assert_snapshot!("reassociated_blocks", crate::testing::functions(module));
+        }
+    });
+}
