@@ -7,16 +7,17 @@ use anyhow::{Result, bail};
 use asterix_ir::Module;
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
 
-use crate::driver;
-
-/// Parts of the C library. They refer to none of a program's own symbols.
-const SYSTEM_LIBRARIES: [&str; 5] = ["c", "m", "pthread", "dl", "rt"];
+use crate::driver::{self, Language};
 
 #[derive(Args)]
 pub struct Inputs {
     /// C files (.c, .i), ASIF files (.asif), objects and libraries (.o, .a, .so)
-    #[arg(value_name = "FILE", required = true)]
+    #[arg(value_name = "FILE", required_unless_present = "database")]
     pub files: Vec<PathBuf>,
+
+    /// Take the C files and their flags from this compile_commands.json; any FILE narrows the choice
+    #[arg(short = 'p', long = "compile-commands", value_name = "DATABASE")]
+    pub database: Option<PathBuf>,
 
     #[command(flatten)]
     pub preprocessor: PreprocessorFlags,
@@ -30,23 +31,16 @@ pub struct Inputs {
     pub library_folders: Vec<PathBuf>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
-    C,
-    Asif,
+    Source(Language),
     /// Machine code, for the linker.
     Binary,
 }
 
 impl Inputs {
-    /// The C and ASIF files as one module, as the front end leaves them.
+    /// The C files, the ASIF files and the ASIF in objects as one module, as the front end leaves them.
     pub fn module(&self) -> Result<Module> {
-        Ok(driver::read(self, driver::Fallback::Never)?.module)
-    }
-
-    /// Whether a library was named that may refer to the program's symbols.
-    pub fn has_user_libraries(&self) -> bool {
-        self.libraries.iter().any(|name| !SYSTEM_LIBRARIES.contains(&name.as_str()))
+        driver::module(self)
     }
 
     /// The first file's name, without its folder and extension.
@@ -58,8 +52,9 @@ impl Inputs {
 impl FileKind {
     pub fn of(path: &Path) -> Result<FileKind> {
         Ok(match path.extension().and_then(|extension| extension.to_str()) {
-            Some("c" | "i") => FileKind::C,
-            Some("asif") => FileKind::Asif,
+            Some("c") => FileKind::Source(Language::C),
+            Some("i") => FileKind::Source(Language::Preprocessed),
+            Some("asif") => FileKind::Source(Language::Asif),
             Some("o" | "a" | "so") => FileKind::Binary,
             _ if path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so.")) => {
                 FileKind::Binary

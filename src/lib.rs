@@ -1,8 +1,9 @@
 //! The command line of Asterix, and the driver behind it.
 //!
 //! `commands` has one file per command. They share [`inputs`], which reads the program, and [`driver`], which
-//! takes it to an executable.
+//! takes it to an executable. `cc` gives the driver gcc's command line.
 
+mod cc;
 mod check;
 mod commands;
 mod driver;
@@ -31,8 +32,21 @@ struct Cli {
 
 /// The `asterix` program. It exits with 1 for a fault in the input, and with 2 for wrong usage.
 pub fn main() -> ExitCode {
+    // gcc's flags are not for clap.
+    if std::env::args_os().nth(1).is_some_and(|command| command == "cc") {
+        return conclude(|| cc::run(std::env::args_os().skip(2).collect()));
+    }
     let cli = Cli::parse_from(with_double_dashes(std::env::args_os()));
-    match on_large_stacks(|| cli.command.run()) {
+    conclude(|| cli.command.run())
+}
+
+/// The `asterix-cc` program.
+pub fn cc_main() -> ExitCode {
+    conclude(|| cc::run(std::env::args_os().skip(1).collect()))
+}
+
+fn conclude(work: impl FnOnce() -> Result<()> + Send) -> ExitCode {
+    match on_large_stacks(work) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             output::report_error(&error);

@@ -1,15 +1,20 @@
 //! Results go to stdout, and everything else to stderr.
 
 use std::fmt::Display;
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
+use std::process::Output;
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
 /// Prints the text as it is. A reader that stops early, as `head` does, is no fault.
 pub fn print(text: impl Display) -> Result<()> {
-    let mut stdout = BufWriter::new(io::stdout().lock());
-    match write!(stdout, "{text}").and_then(|()| stdout.flush()) {
+    print_bytes(text.to_string().as_bytes())
+}
+
+pub fn print_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write to standard output"),
     }
@@ -23,6 +28,12 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 pub fn note(text: impl Display) {
     // There is nowhere to report a failure to.
     let _ = writeln!(anstream::stderr(), "{}", text.to_string().trim_end());
+}
+
+/// Passes on what another program said.
+pub fn relay(output: &Output) -> Result<()> {
+    let _ = io::stderr().write_all(&output.stderr);
+    print_bytes(&output.stdout)
 }
 
 pub fn report_error(error: &anyhow::Error) {

@@ -65,6 +65,8 @@ pub enum Cpu {
     Host,
     /// x86-64-v2: up to SSE4.2.
     Portable,
+    /// x86-64-v3: up to AVX2 and BMI2.
+    V3,
 }
 
 #[derive(Debug, thiserror::Error)]

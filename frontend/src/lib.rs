@@ -37,6 +37,8 @@ pub struct Options {
     pub common: bool,
     /// `-fvisibility=hidden`: definitions are hidden unless they say otherwise.
     pub hidden: bool,
+    /// Makes the command that stands for `cc`.
+    pub host_compiler: Option<fn() -> std::io::Result<std::process::Command>>,
 }
 
 /// Compiles one C file.

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
+use crate::driver::{Language, host};
 use crate::hints::{HintFlags, Line, Loops};
 use crate::inputs::{FileKind, Inputs};
 use crate::output;
@@ -72,8 +73,9 @@ impl Loop {
 
 impl<'a> Builder<'a> {
     pub fn new(inputs: &'a Inputs, hints: HintFlags, no_fallback: bool) -> Result<Self> {
+        ensure!(inputs.database.is_none(), "check cannot take -p: name the files and their flags");
         for file in &inputs.files {
-            let is_asif = FileKind::of(file)? == FileKind::Asif;
+            let is_asif = matches!(FileKind::of(file)?, FileKind::Source(Language::Asif));
             ensure!(
                 !is_asif,
                 "{}: the host compiler cannot build ASIF, so there is no reference",
@@ -117,7 +119,7 @@ impl<'a> Builder<'a> {
     }
 
     pub fn host(&self, optimization: &str) -> Result<PathBuf> {
-        let (mut cc, executable) = (Command::new("cc"), self.fresh_name());
+        let (mut cc, executable) = (host::compiler()?, self.fresh_name());
         cc.args([optimization, "-w", "-ffp-contract=off"]).args(&self.inputs.preprocessor.0);
         cc.args(self.files()).args(self.libraries()).args(["-lm", "-pthread", "-o"]).arg(&executable);
         let result = cc.output().context("cannot run `cc`")?;

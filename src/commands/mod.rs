@@ -26,6 +26,12 @@ pub enum Command {
     Explain(explain::Explain),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
+    /// Stand in for `cc`, as asterix-cc does
+    Cc {
+        /// gcc's flags and files
+        #[arg(value_name = "ARGS", allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<std::ffi::OsString>,
+    },
     /// Print the script with which a shell completes commands and flags
     Completions(completions::Completions),
     /// Print the manual page, for `man`
@@ -41,6 +47,7 @@ impl Command {
             Command::Estimate(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Ir(command) => command.run(),
+            Command::Cc { arguments } => crate::cc::run(arguments),
             Command::Completions(command) => command.run(),
             Command::Manual(command) => command.run(),
         }

@@ -1,60 +1,75 @@
-//! The host's `cc`: the linker, and the compiler of last resort.
+//! The host's C compiler: the preprocessor, the linker, and the compiler of last resort.
 
+use std::env;
 use std::ffi::OsString;
-use std::fs;
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
+use std::sync::LazyLock;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use crate::inputs::Inputs;
-use crate::output;
+/// Names the host compiler, for a user whose `cc` is not the right one.
+const CHOICE: &str = "ASTERIX_HOST_CC";
 
-/// The `runtime` crate, as `build.rs` compiled it.
-const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_runtime.o"));
+/// Lists the programs that Asterix took for the host compiler on the way to this process. If one of them is
+/// a script or a cache that leads back to Asterix, it is not tried again.
+const CALLERS: &str = "ASTERIX_CALLERS";
 
-/// Links the compiled module with the runtime, the user's binaries and libraries, libm and threads.
-pub fn link(
-    object: &[u8],
-    binaries: &[PathBuf],
-    inputs: &Inputs,
-    scratch: &Path,
-    executable: &Path,
-) -> Result<()> {
-    let mut cc = Command::new("cc");
-    for (name, bytes) in [("program.o", object), ("runtime.o", RUNTIME)] {
-        let path = scratch.join(name);
-        fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
-        cc.arg(path);
-    }
-    cc.args(binaries.iter().map(|binary| as_operand(binary)));
-    for folder in &inputs.library_folders {
-        cc.arg("-L").arg(folder);
-    }
-    cc.args(inputs.libraries.iter().map(|name| format!("-l{name}")));
-    let result = run(cc.args(["-lm", "-pthread", "-Wl,--gc-sections", "-o"]).arg(executable))?;
+/// The compiler, and the value of [`CALLERS`] for it.
+static HOST: LazyLock<Option<(PathBuf, OsString)>> = LazyLock::new(find);
 
-    let messages = String::from_utf8_lossy(&result.stderr);
-    ensure!(result.status.success(), "linking failed\n{messages}");
-    if !messages.is_empty() {
-        output::note(messages);
-    }
-    Ok(())
+/// A command for the host compiler, which is never Asterix itself.
+pub fn compiler() -> io::Result<Command> {
+    let Some((program, callers)) = &*HOST else {
+        let message = match env::var_os(CHOICE) {
+            Some(name) => format!("{CHOICE}={} names no C compiler other than Asterix", name.display()),
+            None => format!("Asterix needs gcc on the PATH as `cc` or `gcc`, or named by {CHOICE}"),
+        };
+        return Err(io::Error::new(ErrorKind::NotFound, message));
+    };
+    let mut command = Command::new(program);
+    command.env(CALLERS, callers);
+    Ok(command)
 }
 
-/// Whether the host compiler accepts the file. The flags keep the results those of an unoptimized build.
-pub fn compile(file: &Path, preprocessor_flags: &[OsString], object: &Path) -> Result<bool> {
-    let mut cc = Command::new("cc");
-    cc.args(["-c", "-O2", "-ffp-contract=off", "-frounding-math", "-fno-strict-aliasing"])
-        .args(preprocessor_flags);
-    Ok(run(cc.arg(as_operand(file)).arg("-o").arg(object))?.status.success())
+/// Whether another Asterix started this one, taking it for the host compiler.
+pub fn is_mistaken_for_host() -> bool {
+    env::var_os(CALLERS).is_some()
 }
 
-/// Keeps `cc` from reading a name such as `-x.o` or `@x.o` as an option.
-fn as_operand(path: &Path) -> PathBuf {
-    Path::new(".").join(path)
+fn find() -> Option<(PathBuf, OsString)> {
+    let list = |name| env::var_os(name).map_or(Vec::new(), |value| env::split_paths(&value).collect());
+    let (folders, callers): (Vec<PathBuf>, Vec<PathBuf>) = (list("PATH"), list(CALLERS));
+    let names = env::var_os(CHOICE).map_or(vec!["cc".into(), "gcc".into()], |name| vec![name]);
+    let mut candidates = names.into_iter().flat_map(|name| match name.as_encoded_bytes().contains(&b'/') {
+        true => vec![PathBuf::from(name)],
+        false => folders.iter().map(|folder| Path::new(".").join(folder).join(&name)).collect(),
+    });
+    let program = candidates.find(|program| is_other_program(program) && !callers.contains(program))?;
+    let callers = env::join_paths(callers.iter().chain([&program])).ok()?;
+    Some((program, callers))
 }
 
-fn run(cc: &mut Command) -> Result<Output> {
-    cc.output().context("cannot run `cc`; Asterix needs a C compiler, such as gcc, under that name")
+fn is_other_program(program: &Path) -> bool {
+    let Ok(real) = program.canonicalize() else { return false };
+    real.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+        && real.file_name().is_none_or(|name| name != "asterix-cc")
+        && env::current_exe().is_ok_and(|own| own != real)
+}
+
+/// Runs the host compiler to its end, and keeps what it says.
+pub fn run(command: &mut Command) -> Result<Output> {
+    command.output().map_err(|cause| {
+        anyhow::Error::new(cause).context(format!("cannot run {}", command.get_program().display()))
+    })
+}
+
+/// Keeps the host compiler from reading a name such as `-x.o` or `@x.o` as an option.
+pub fn as_operand(path: &Path) -> PathBuf {
+    match path.as_os_str().as_encoded_bytes() {
+        [b'-' | b'@', ..] => Path::new(".").join(path),
+        _ => path.to_owned(),
+    }
 }

@@ -1,7 +1,16 @@
 //! The way from source files to an executable.
+//!
+//! A [`Source`] becomes a [`Unit`] of ASIF, or an object of the `host` compiler. A unit may wait in a `section`
+//! of its own object. [`link()`] compiles all units as one, and a [`Destination`] receives the product.
 
-mod host;
-mod read;
+mod destination;
+pub mod host;
+mod link;
+mod program;
+mod scratch;
+pub mod section;
+mod source;
+mod unit;
 
 use std::path::{Path, PathBuf};
 
@@ -12,10 +21,15 @@ use clap::{Args, ValueEnum};
 
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
-pub use read::{Fallback, read};
+pub use destination::Destination;
+pub use link::{Input, Word, link};
+pub use program::module;
+pub use scratch::Scratch;
+pub use source::{CompileFlags, Compiled, Language, Reading, Source, ensure_readable};
+pub use unit::{Instructions, Unit};
 
 /// The flags that change what becomes of a program's loops.
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub struct Optimization {
     /// Apply every optimization, but use no threads
     #[arg(long, conflicts_with = "parallel")]
@@ -29,22 +43,37 @@ pub struct Optimization {
     hints: HintFlags,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
 enum When {
     /// If that is faster
+    #[default]
     Auto,
     /// However small the work is: for tests
     Always,
 }
 
+impl Optimization {
+    pub fn is_serial(&self) -> bool {
+        self.serial
+    }
+
+    pub fn is_always(&self) -> bool {
+        self.parallel == When::Always
+    }
+}
+
 #[derive(Args)]
 pub struct BuildOptions {
     #[command(flatten)]
-    optimization: Optimization,
+    pub optimization: Optimization,
 
     /// Fail on a file that Asterix cannot compile, instead of handing it to the host compiler
     #[arg(long)]
-    no_fallback: bool,
+    pub no_fallback: bool,
+
+    /// Add line tables, for debuggers and profilers
+    #[arg(short = 'g')]
+    debug_info: bool,
 }
 
 /// What a build has to tell.
@@ -55,17 +84,26 @@ pub struct Built {
     pub fallbacks: Vec<PathBuf>,
 }
 
+/// An older file at `executable` stays intact until the new one is complete.
 pub fn build(inputs: &Inputs, options: &BuildOptions, executable: &Path) -> Result<Built> {
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
-    let fallback = if options.no_fallback { Fallback::Never } else { Fallback::ObjectsIn(scratch.path()) };
+    let (destination, scratch) = (Destination::for_code(executable, &inputs.files)?, Scratch::new()?);
+    let (line, fallbacks) = program::compile(inputs, options, &scratch)?;
+    let product = scratch.path(executable)?;
+    let linked = link(line, &options.optimization, &scratch, &product)?;
+    destination.sparing(&linked.files)?.install(&product)?;
+    Ok(Built { summary: linked.summary, fallbacks })
+}
 
-    let mut program = read(inputs, fallback)?;
-    let plan = optimize(&mut program.module, &options.optimization, |_, _| {})?;
-    let target = asterix_codegen::Options { verify: verifies_every_pass(), ..Default::default() };
-    let object = asterix_codegen::emit_object(&program.module, &target)?;
-    host::link(&object, &program.binaries, inputs, scratch.path(), executable)?;
-
-    Ok(Built { summary: plan.summary(&program.module), fallbacks: program.fallbacks })
+/// The results of files that were compiled side by side. If some failed, all but the last are reported here.
+pub fn all_or_errors<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
+    let (mut values, mut failure) = (Vec::new(), None);
+    for result in results {
+        match result {
+            Ok(value) => values.push(value),
+            Err(error) => failure.replace(error).iter().for_each(crate::output::report_error),
+        }
+    }
+    failure.map_or(Ok(values), Err)
 }
 
 /// Runs the optimizer, and shows `observe` the module after each named pass.

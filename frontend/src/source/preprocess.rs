@@ -29,7 +29,7 @@ pub fn host_accepts(input: Input, options: &Options) -> bool {
 }
 
 fn run_host(mode: &str, input: Input, options: &Options) -> io::Result<Output> {
-    let mut command = Command::new("cc");
+    let mut command = options.host_compiler.map_or_else(|| Ok(Command::new("cc")), |make| make())?;
     command.arg(mode).args(&options.preprocessor_args).args(["-x", "c"]);
     match input {
         Input::File(path) if path.as_os_str().as_encoded_bytes().starts_with(b"-") => {

@@ -1,4 +1,4 @@
-//! Closing a module that is the whole program.
+//! Closing a module to all but the code that is known to reach it.
 
 use super::replace_symbols;
 use crate::{Linkage, Module, Symbol};
@@ -18,10 +18,12 @@ const KNOWN_TO_LIBC: &[&str] = &[
 ];
 
 impl Module {
-    /// Makes definitions internal, given that no object but the C library's will be linked with them.
-    pub fn internalize(&mut self) {
+    /// Makes definitions internal, except those that the C library or, by `is_known_outside`, anything else
+    /// may name.
+    pub fn internalize(&mut self, is_known_outside: impl Fn(&str) -> bool) {
         for id in self.symbols.keys() {
-            if self.is_defined(id) && !keeps_linkage(&self.symbols[id]) {
+            let symbol = &self.symbols[id];
+            if self.is_defined(id) && !keeps_linkage(symbol) && !is_known_outside(&symbol.name) {
                 self.symbols[id].linkage = Linkage::Internal;
             }
         }

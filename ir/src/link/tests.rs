@@ -74,16 +74,17 @@ fn conflicts_name_both_places() {
 #[test]
 fn internalizing_keeps_what_is_reached_from_outside() {
     let mut module =
-        linked(&["data @x weak [8] [0: @y]; data @y weak alias @x; data @kept used [1]; data @undefined
+        linked(&["data @x weak [8] [0: @y]; data @y weak alias @x; data @kept used [1]; data @shared [1]; data @undefined
          function @malloc() {}; function @abs inline_only () {}; function @main() { store @y, 0 }"])
         .unwrap();
-    module.internalize();
+    module.internalize(|name| name == "shared");
     assert_snapshot!(module, @r"
     asif 1
 
     data @x internal [8, 1] [0: @x]
     data @y internal alias @x
     data @kept used [1, 1]
+    data @shared [1, 1]
     data @undefined
 
     function @malloc () { return }
