@@ -45,7 +45,10 @@ impl<'a> Comparison<'a> {
     pub fn build_with_gcc(program: &'a Program) -> Result<Self> {
         let comparison = Comparison { program, folder: tempfile::tempdir()? };
         let mut gcc = Command::new("gcc");
-        gcc.args(["-O0", "-w"]).args(&program.files).args(["-lm", "-latomic", "-pthread", "-o"]);
+        gcc.args(["-O0", "-w"])
+            .args(&program.flags)
+            .args(&program.files)
+            .args(["-lm", "-latomic", "-pthread", "-o"]);
         process::succeed(gcc.arg(comparison.executable()))?;
         Ok(comparison)
     }
@@ -62,7 +65,7 @@ impl<'a> Comparison<'a> {
         if verify == Verify::Yes {
             build.env("ASTERIX_VERIFY", "1");
         }
-        build.args(["build", "--no-fallback"]).args(mode.flags);
+        build.args(["build", "--no-fallback"]).args(mode.flags).args(&self.program.flags);
         process::succeed(build.args(&self.program.files).arg("-o").arg(self.executable()))?;
         for (scheduler, threads) in mode.runs {
             let count = threads.to_string();

@@ -77,7 +77,8 @@ fn compare(asterix: &Path, source: &str, verify: Verify) -> Result<Option<Result
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("random.c");
     fs::write(&file, source)?;
-    let program = Program { name: "random".into(), files: vec![file], arguments: Vec::new() };
+    let program =
+        Program { name: "random".into(), files: vec![file], flags: Vec::new(), arguments: Vec::new() };
     let comparison = Comparison::build_with_gcc(&program)?;
     let expected =
         process::run(system::limit_processor_time(&mut comparison.command(), PROCESSOR_TIME), PATIENCE)?;

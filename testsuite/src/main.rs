@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use asterix_testsuite::{abi, bench, csmith, nests};
+use asterix_testsuite::{abi, bench, csmith, nests, real};
 use clap::{Parser, Subcommand};
 
 /// Measures and tests Asterix.
@@ -22,6 +22,8 @@ struct Cli {
 enum Command {
     /// Time programs as built by Asterix and by its peers
     Bench(bench::Options),
+    /// Measure Lua, SQLite, zlib and bzip2 beside gcc -O2
+    Real(real::Measurement),
     /// Time the runtime's fork and join
     ForkJoin,
     /// Compare generated loop nests with gcc
@@ -49,6 +51,7 @@ fn run(cli: &Cli) -> Result<()> {
     };
     match &cli.command {
         Command::Bench(options) => bench::run(&asterix()?, options),
+        Command::Real(measurement) => measurement.run(&asterix()?),
         Command::ForkJoin => bench::fork_join(&asterix()?),
         Command::Nests(campaign) => campaign.run(&asterix()?),
         Command::Csmith(campaign) => campaign.run(&asterix()?),

@@ -14,6 +14,8 @@ use crate::system;
 
 /// Turns a hang into a failure. Nothing that works comes near it.
 pub const PATIENCE: Duration = Duration::from_secs(120);
+/// The same for a compiler, whose debug build takes minutes over SQLite.
+const BUILD_PATIENCE: Duration = Duration::from_secs(1200);
 
 pub struct Outcome {
     pub status: ExitStatus,
@@ -46,7 +48,7 @@ pub fn built_program(executable: &Path) -> Command {
 
 /// Runs a command that has to succeed.
 pub fn succeed(command: &mut Command) -> Result<Outcome> {
-    let outcome = run(command, PATIENCE)?;
+    let outcome = run(command, BUILD_PATIENCE)?;
     ensure!(outcome.status.success(), "{command:?} failed ({})\n{}", outcome.status, outcome.stderr);
     Ok(outcome)
 }

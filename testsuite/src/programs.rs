@@ -12,6 +12,8 @@ use serde::Deserialize;
 pub struct Program {
     pub name: String,
     pub files: Vec<PathBuf>,
+    /// For the preprocessor.
+    pub flags: Vec<String>,
     pub arguments: Vec<String>,
 }
 
@@ -54,11 +56,12 @@ pub fn find(paths: &[PathBuf], size: Size) -> Result<Vec<Program>> {
         name: file.strip_prefix(&root).unwrap_or(&file).with_extension("").display().to_string(),
         arguments: sizes.get(&file).cloned().into_iter().collect(),
         files: vec![file],
+        flags: Vec::new(),
     };
     Ok(files.into_iter().map(program).collect())
 }
 
-fn collect(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
+pub(crate) fn collect(path: &Path, files: &mut Vec<PathBuf>) -> Result<()> {
     if path.is_dir() {
         let mut entries = fs::read_dir(path)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
         entries.sort();

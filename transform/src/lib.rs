@@ -2,15 +2,16 @@
 
 mod counted;
 mod materialize;
-pub mod memory;
+mod memory;
 mod parallel;
 mod pipeline;
 mod plan;
-pub mod scalar;
+mod scalar;
 #[cfg(test)]
 mod testing;
-pub mod tune;
-pub mod vector;
+mod tune;
+mod vector;
 
 pub use pipeline::{Options, PASSES, Parallel, optimize};
 pub use plan::{LoopReport, Plan, Verdict};
+pub use scalar::canonicalize;

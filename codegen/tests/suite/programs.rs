@@ -64,6 +64,6 @@ fn check(name: &str) {
     cc(&[&shared], &["-shared"], &library);
     assert_eq!(run(&library), expected, "as a shared library");
 
-    asterix_transform::scalar::canonicalize(&mut module);
+    asterix_transform::canonicalize(&mut module);
     assert_eq!(run(&write_object(&module, Options::default(), folder.path())), expected, "in SSA form");
 }

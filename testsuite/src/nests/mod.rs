@@ -82,7 +82,12 @@ pub fn check(asterix: &Path, seed: u64) -> Result<Parallelism> {
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("nest.c");
     fs::write(&file, &nest.source)?;
-    let program = Program { name: format!("nest{seed}"), files: vec![file.clone()], arguments: Vec::new() };
+    let program = Program {
+        name: format!("nest{seed}"),
+        files: vec![file.clone()],
+        flags: Vec::new(),
+        arguments: Vec::new(),
+    };
     compare::check(asterix, &program, &[SHUFFLED])?;
     parallelism(asterix, &file, &nest.lines)
 }

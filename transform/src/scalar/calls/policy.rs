@@ -13,18 +13,20 @@ use crate::scalar::flow::{base_address, is_local};
 /// A callee of this size costs no more than calling it.
 const TINY: usize = 10;
 const SMALL: usize = 40;
+/// However large the program, a limit shrinks no further than to this fraction, or than to [`SMALL`].
+const MAX_THRIFT: usize = 6;
 /// The limit for a wrapper of `malloc`, or a function declared `inline`.
 const MODERATE: usize = 160;
 /// The limit for a callee that holds a loop, is called in one, or gets the address of a local.
 const GENEROUS: usize = 600;
 
-/// Only tiny functions are inlined into a caller beyond this size.
+/// Only small functions are inlined into a caller beyond this size.
 const MAX_CALLER: usize = 5000;
 /// Bytes of locals that a caller may reach by inlining; far fewer where its frames pile up.
 const MAX_FRAME: u64 = 256 << 10;
 const MAX_RECURSIVE_FRAME: u64 = 256;
 
-/// Any program may grow by this much, plus an eighth of its size.
+/// Any program may grow by this much, plus half its size.
 const BASE_GROWTH: usize = 4000;
 /// Beyond this size, a program's limits shrink in proportion.
 const ORDINARY_PROGRAM: usize = 10_000;
@@ -41,7 +43,10 @@ pub struct Budget {
 impl Budget {
     pub fn new(module: &Module) -> Budget {
         let size: usize = module.functions.values().map(|func| Summary::new(module, func).size).sum();
-        Budget { growth: BASE_GROWTH + size / 8, thrift: size.div_ceil(ORDINARY_PROGRAM).max(1) }
+        Budget {
+            growth: BASE_GROWTH + size / 2,
+            thrift: size.div_ceil(ORDINARY_PROGRAM).clamp(1, MAX_THRIFT),
+        }
     }
 }
 
@@ -113,7 +118,7 @@ impl<'a> Policy<'a> {
             }
             let is_free = callee.size <= TINY + func[call].args.len() || body.inlining == Inlining::Always;
             let is_only_call = self.graph.all_calls(target).is_some_and(|calls| calls.len() == 1);
-            let has_room = caller.size + callee.size <= MAX_CALLER;
+            let has_room = callee.size <= SMALL || caller.size + callee.size <= MAX_CALLER;
             if is_free
                 || (has_room && (is_only_call || self.pay(callee, limit(func, call, heat, body, callee))))
             {
@@ -139,7 +144,8 @@ impl<'a> Policy<'a> {
     }
 
     fn pay(&mut self, callee: Summary, limit: usize) -> bool {
-        let affordable = callee.size <= (limit / self.budget.thrift).min(self.budget.growth);
+        let affordable =
+            callee.size <= (limit / self.budget.thrift).max(limit.min(SMALL)).min(self.budget.growth);
         if affordable {
             self.budget.growth -= callee.size;
         }
@@ -167,7 +173,8 @@ fn find_calls(func: &Function, region: RegionId, heat: Heat, calls: &mut Vec<(In
         for &inner in &func[inst].regions {
             let heat = match (&func[inst].op, heat) {
                 (Op::Loop(_) | Op::For { .. }, Heat::Looped(depth)) => Heat::Looped(depth + 1),
-                (Op::Loop(_) | Op::For { .. }, _) => Heat::Looped(1),
+                // Jumps that form no cycle have been made blocks.
+                (Op::Loop(_) | Op::For { .. }, _) | (Op::Graph, Heat::Plain) => Heat::Looped(1),
                 (Op::If | Op::Switch(_), _) if is_dead_end(func, inner) => Heat::Cold,
                 _ => heat,
             };

@@ -1,0 +1,31 @@
+//! Lua, SQLite, zlib and bzip2 give gcc's results. Cargo fetches their sources.
+
+use std::path::Path;
+
+use asterix_testsuite::compare::{self, DEFAULT, Mode, SHUFFLED};
+use asterix_testsuite::real::Project;
+
+fn check(project: Project, modes: &[Mode]) {
+    let program = project.program(1).unwrap();
+    compare::check(Path::new(env!("CARGO_BIN_EXE_asterix")), &program, modes).unwrap();
+}
+
+#[test]
+fn lua() {
+    check(Project::Lua, &[SHUFFLED]);
+}
+
+#[test]
+fn sqlite() {
+    check(Project::Sqlite, &[SHUFFLED]);
+}
+
+#[test]
+fn zlib() {
+    check(Project::Zlib, &[SHUFFLED]);
+}
+
+#[test]
+fn bzip2() {
+    check(Project::Bzip2, &[DEFAULT, SHUFFLED]);
+}
