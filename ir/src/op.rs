@@ -295,6 +295,9 @@ impl Hints {
 }
 
 impl Op {
+    /// Sibling blocks with a `Local` of this size stay apart, so that they share stack space.
+    pub const LARGE_LOCAL_BYTES: u64 = 1024;
+
     /// Whether the results depend on the arguments alone. Integer division is pure, but may trap.
     pub fn is_pure(&self) -> bool {
         use Op::*;

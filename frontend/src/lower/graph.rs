@@ -71,7 +71,7 @@ impl<'l> Lowerer<'l, '_> {
     pub fn sequence(&mut self, stmts: &'l [Stmt]) {
         let mut done = 0;
         for (first, last) in self.jumps.tangles(stmts) {
-            stmts[done..first].iter().for_each(|stmt| self.stmt(stmt));
+            self.in_order(&stmts[done..first]);
             let tangle = &stmts[first..=last];
             if self.leads_forward(tangle) {
                 self.nested_blocks(tangle)
@@ -80,7 +80,7 @@ impl<'l> Lowerer<'l, '_> {
             }
             done = last + 1;
         }
-        stmts[done..].iter().for_each(|stmt| self.stmt(stmt));
+        self.in_order(&stmts[done..]);
     }
 
     fn leads_forward(&self, stmts: &[Stmt]) -> bool {
@@ -103,7 +103,7 @@ impl<'l> Lowerer<'l, '_> {
         {
             self.block_until(label, |this| this.nested_blocks(&stmts[..last]));
         }
-        stmts[last.map_or(0, |last| last + 1)..].iter().for_each(|stmt| self.stmt(stmt));
+        self.in_order(&stmts[last.map_or(0, |last| last + 1)..]);
     }
 
     /// Lowers statements that hold all the jumps to their labels.

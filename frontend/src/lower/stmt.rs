@@ -52,6 +52,23 @@ impl<'l> Lowerer<'l, '_> {
         }
     }
 
+    /// Sibling scopes with large variables get a region each, so that they can share their part of the stack.
+    pub fn in_order(&mut self, stmts: &'l [Stmt]) {
+        let locals = &self.unit.unit.locals;
+        let is_large = |stmt: &Stmt| {
+            matches!(&stmt.kind, StmtKind::Block(own, _)
+                if own.iter().any(|&local| locals[local].ty.size() >= Some(Op::LARGE_LOCAL_BYTES)))
+        };
+        let shares = stmts.iter().filter(|stmt| is_large(stmt)).count() > 1;
+        for stmt in stmts {
+            if shares && is_large(stmt) && self.is_reachable() {
+                self.holder(Op::Block, &[], |this, _| vec![this.region(|this| this.stmt(stmt))]);
+            } else {
+                self.stmt(stmt);
+            }
+        }
+    }
+
     fn with_array(&mut self, id: LocalId, size: &'l Expr, body: &'l Stmt) {
         let local = &self.unit.unit.locals[id];
         self.holder(Op::Block, &[], |this, _| {

@@ -39,6 +39,8 @@ struct Flattener<'f> {
 impl Flattener<'_> {
     fn region(&mut self, region: RegionId) {
         let mut out = Vec::new();
+        let shares_stack =
+            self.func[region].insts.iter().filter(|&&inst| self.is_large_scope(inst)).count() > 1;
         for inst in std::mem::take(&mut self.func[region].insts) {
             for inner in self.func[inst].regions.clone() {
                 self.region(inner);
@@ -46,7 +48,7 @@ impl Flattener<'_> {
             self.demote_loop(inst);
             match self.func[inst].op {
                 Op::If => self.flatten_if(inst, &mut out),
-                Op::Block => {
+                Op::Block if !(shares_stack && self.is_large_scope(inst)) => {
                     if let Some(exit) = self.remove_block(inst, &mut out) {
                         self.func[region].exit = exit;
                         break;
@@ -56,6 +58,12 @@ impl Flattener<'_> {
             }
         }
         self.func[region].insts = out;
+    }
+
+    fn is_large_scope(&self, inst: InstId) -> bool {
+        let is_large = |&inner: &InstId| matches!(self.func[inner].op, Op::Local { size, .. } if size >= Op::LARGE_LOCAL_BYTES);
+        matches!(self.func[inst].op, Op::Block)
+            && self.func[self.func[inst].regions[0]].insts.iter().any(is_large)
     }
 
     /// A loop that never repeats is a block.
