@@ -35,6 +35,10 @@ pub enum Verify {
     No,
 }
 
+fn includes_atomics(file: &Path) -> bool {
+    std::fs::read_to_string(file).is_ok_and(|text| text.contains("<stdatomic.h>"))
+}
+
 /// A folder in which one program is built and run, by gcc first.
 pub(crate) struct Comparison<'a> {
     program: &'a Program,
@@ -66,6 +70,10 @@ impl<'a> Comparison<'a> {
             build.env("ASTERIX_VERIFY", "1");
         }
         build.args(["build", "--no-fallback"]).args(mode.flags).args(&self.program.flags);
+        // Only where it may be needed, since a foreign library makes the link take another path.
+        if self.program.files.iter().any(|file| includes_atomics(file)) {
+            build.arg("-latomic");
+        }
         process::succeed(build.args(&self.program.files).arg("-o").arg(self.executable()))?;
         for (scheduler, threads) in mode.runs {
             let count = threads.to_string();

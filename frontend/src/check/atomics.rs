@@ -25,6 +25,20 @@ impl Checker<'_> {
     pub(super) fn atomic_builtin(&mut self, name: &str, mut args: Vec<Expr>, at: At) -> Checked<Expr> {
         let is_sync = name.starts_with("__sync_");
         let operation = name.trim_start_matches("__sync_").trim_start_matches("__atomic_");
+        // A name may end in the size, which the pointer gives too.
+        let sized = ["_1", "_2", "_4", "_8", "_16"].iter().find_map(|size| operation.strip_suffix(size));
+        let operation = match sized {
+            Some("load") => "load_n",
+            Some("store") => "store_n",
+            Some("exchange") => "exchange_n",
+            Some("compare_exchange") => "compare_exchange_n",
+            other => other.unwrap_or(operation),
+        };
+        if let (Some(stem), Some(address)) = (sized, args.first())
+            && !name.ends_with(&format!("_{}", address.ty.pointee().and_then(Type::size).unwrap_or(0)))
+        {
+            return unsupported(at, format!("an atomic `{stem}` of another size than its object's"));
+        }
         match operation {
             "synchronize" | "thread_fence" | "signal_fence" => {
                 return Ok(instruction(Op::Fence, [], Type::VOID, at).after(args));
@@ -152,7 +166,7 @@ impl Target {
                 format!("a pointer to an object is needed here, not `{}`", address.ty),
             );
         };
-        match Int::of_size(size, false).filter(|_| size <= 8) {
+        match Int::of_size(size, false) {
             Some(word) => Ok(Target { address, ty, word: word.into(), at }),
             None => unsupported(at, format!("atomic objects of {size} bytes")),
         }

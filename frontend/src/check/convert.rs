@@ -40,7 +40,7 @@ pub fn require_value_type(ty: &Type, at: At) -> Checked<()> {
     match (&ty.kind, ty.size()) {
         (Kind::Unsupported { what, .. }, _) => unsupported(at, what),
         (_, None) => invalid(at, format!("a value cannot have the type `{ty}`, whose size is unknown")),
-        (_, Some(size)) if ty.quals.atomic && !matches!(size, 1 | 2 | 4 | 8) => {
+        (_, Some(size)) if ty.quals.atomic && !matches!(size, 1 | 2 | 4 | 8 | 16) => {
             unsupported(at, format!("atomic objects of {size} bytes"))
         }
         _ => Ok(()),

@@ -49,7 +49,8 @@ impl Lowerer<'_, '_> {
             Float::Double => "dc",
             Float::Extended => "xc",
         };
-        let helper = self.b.func.symbol(self.unit.helper(&format!("__{operation}{mode}3")));
+        let helper =
+            self.b.func.symbol(self.unit.helper(&format!("__{operation}{mode}3"), ir::Purity::Const));
         let result = self.temporary(ty);
         let signature = signature(ty, std::iter::repeat_n(&float.into(), 4), None);
         self.b.emit(Op::Call(signature), &[&[helper, result.address], &parts[..]].concat(), &[]);

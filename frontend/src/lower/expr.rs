@@ -182,6 +182,9 @@ impl<'l> Lowerer<'l, '_> {
         let mut values: Vec<Value> = args.iter().rev().map(|arg| self.scalar(arg)).collect();
         values.reverse();
         self.locate(whole.at);
+        if let Some(result) = self.wide_atomic(op, &values, scalar(&whole.ty)) {
+            return result.map_or(Val::Void, Val::Scalar);
+        }
         match scalar(&whole.ty) {
             Some(ty) if matches!(op, Op::Compare(_)) => {
                 let truth = self.b.value(op.clone(), &values, ir::Type::BOOL);

@@ -1,6 +1,7 @@
 //! The typed tree to ASIF. Only what other units can name, and what that refers to, is lowered.
 
 mod arithmetic;
+mod atomics;
 mod call;
 mod complex;
 mod expr;
@@ -254,13 +255,12 @@ impl Lowering<'_> {
         Span { file: self.file(span.file), ..span }
     }
 
-    /// A function of libgcc that depends on its arguments alone.
-    fn helper(&mut self, name: &str) -> SymbolId {
+    /// A function of gcc's support libraries.
+    fn helper(&mut self, name: &str, purity: Purity) -> SymbolId {
         *self.by_name.entry(name.into()).or_insert_with(|| {
-            self.module.symbols.push(Symbol {
-                purity: Purity::Const,
-                ..Symbol::new(name, SymbolKind::Function, Linkage::External)
-            })
+            self.module
+                .symbols
+                .push(Symbol { purity, ..Symbol::new(name, SymbolKind::Function, Linkage::External) })
         })
     }
 }

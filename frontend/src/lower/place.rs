@@ -127,6 +127,9 @@ impl<'l> Lowerer<'l, '_> {
 
     fn read(&mut self, place: &Place, offset: u64, ty: ir::Type) -> Value {
         let address = self.b.offset(place.address, offset as i64);
+        if let Some(Some(value)) = self.wide_atomic(&Op::Load(place.order()), &[address], Some(ty)) {
+            return value;
+        }
         let load = self.b.emit(Op::Load(place.order()), &[address], &[ty]);
         self.b.func[load].text = place.text.clone();
         self.b.func.result(load)
@@ -134,6 +137,9 @@ impl<'l> Lowerer<'l, '_> {
 
     fn write(&mut self, place: &Place, offset: u64, value: Value) {
         let address = self.b.offset(place.address, offset as i64);
+        if self.wide_atomic(&Op::Store(place.order()), &[address, value], None).is_some() {
+            return;
+        }
         let store = self.b.emit(Op::Store(place.order()), &[address, value], &[]);
         self.b.func[store].text = place.text.clone();
     }
@@ -190,20 +196,29 @@ impl<'l> Lowerer<'l, '_> {
         Place::new(self.b.local(ty.size().unwrap_or(0), ty.align()), &ty.unqualified())
     }
 
+    fn word_temporary(&mut self, ty: &Type) -> Place {
+        let size = ty.size().unwrap_or(1);
+        Place::new(self.b.local(size, size as u32), &ty.unqualified())
+    }
+
     fn decode_word(&mut self, word: Value, ty: &Type) -> Val {
-        if let Some(scalar) = scalar(ty) {
+        if let Some(scalar) = scalar(ty).filter(|&scalar| scalar != ir::Type::F80) {
             return Val::Scalar(self.b.cast(Cast::Bits, word, scalar));
         }
-        let copy = self.temporary(ty);
+        let copy = self.word_temporary(ty);
         self.b.store(copy.address, word);
         self.load(&copy)
     }
 
     fn encode_word(&mut self, value: Val, ty: &Type, word: ir::Type) -> Value {
-        if let Val::Scalar(value) = value {
+        if let Val::Scalar(value) = value
+            && self.b.func.ty(value) != ir::Type::F80
+        {
             return self.b.cast(Cast::Bits, value, word);
         }
-        let copy = self.temporary(ty);
+        // Padding takes part in comparisons, so it is zero.
+        let (copy, zero) = (self.word_temporary(ty), self.b.func.constant(word, 0));
+        self.b.store(copy.address, zero);
         self.store(&copy, value);
         self.b.load(word, copy.address)
     }
@@ -230,7 +245,9 @@ impl<'l> Lowerer<'l, '_> {
             this.temps.insert(old, value);
             let after = this.value(new);
             let after = this.encode_word(after, &place.ty, word);
-            let found = this.b.value(Op::CompareSwap, &[place.address, before, after], word);
+            let operands = [place.address, before, after];
+            let wide = this.wide_atomic(&Op::CompareSwap, &operands, Some(word)).flatten();
+            let found = wide.unwrap_or_else(|| this.b.value(Op::CompareSwap, &operands, word));
             let swapped = this.b.compare(Cmp::Eq, found, before);
             let arms =
                 [this.region(|this| this.leave(Target::Break(retry), &[before, after])), this.region(|_| {})];
