@@ -79,6 +79,7 @@ impl Labels {
         for label in self.all.values().filter(|label| label.kind == LabelKind::Indirect) {
             dispatch = dispatch.map(|range| range.join(label.at));
         }
+        let guards = Guards::new(self.guarded);
         for (id, label) in &mut self.all {
             if label.kind == LabelKind::Named
                 && label.sources.is_some_and(|sources| sources.end > label.at.end)
@@ -94,21 +95,45 @@ impl Labels {
             if label.kind != LabelKind::Implicit
                 && (label.sources.is_some() || label.kind == LabelKind::Indirect)
             {
-                faults.extend(check_jumps(label, self.undefined.get(&id), &self.guarded).err());
+                faults.extend(check_jumps(label, self.undefined.get(&id), &guards).err());
             }
         }
         self.all
     }
 }
 
-fn check_jumps(label: &Label, undefined: Option<&Name>, guarded: &[(At, &str)]) -> Checked<()> {
+/// Guarded ranges, which nest, in the order of their starts. Each has the index of the one around it.
+struct Guards(Vec<(At, &'static str, Option<usize>)>);
+
+impl Guards {
+    fn new(mut ranges: Vec<(At, &'static str)>) -> Guards {
+        ranges.sort_by_key(|(range, _)| (range.start, std::cmp::Reverse(range.end)));
+        let mut guards = Guards(Vec::new());
+        for (range, what) in ranges {
+            guards.0.push((range, what, guards.holder(range, guards.0.len())));
+        }
+        guards
+    }
+
+    fn innermost(&self, at: At) -> Option<(At, &'static str)> {
+        let index = self.holder(at, self.0.partition_point(|(range, ..)| range.start <= at.start))?;
+        Some((self.0[index].0, self.0[index].1))
+    }
+
+    /// The innermost of the first `count` ranges that holds a place.
+    fn holder(&self, at: At, count: usize) -> Option<usize> {
+        std::iter::successors(count.checked_sub(1), |&index| self.0[index].2)
+            .find(|&index| self.0[index].0.contains(at))
+    }
+}
+
+fn check_jumps(label: &Label, undefined: Option<&Name>, guards: &Guards) -> Checked<()> {
     if let Some(name) = undefined {
         return invalid(label.at, format!("the label `{name}` is not defined"));
     }
-    let is_entered =
-        |range: At| range.contains(label.at) && label.sources.is_some_and(|sources| !range.contains(sources));
-    match guarded.iter().find(|(range, _)| is_entered(*range)) {
-        Some((_, what)) if label.kind == LabelKind::Indirect || *what == CLEANUP_SCOPE => {
+    let is_entered = |(range, _): &(At, &str)| label.sources.is_some_and(|sources| !range.contains(sources));
+    match guards.innermost(label.at).filter(is_entered) {
+        Some((_, what)) if label.kind == LabelKind::Indirect || what == CLEANUP_SCOPE => {
             Err(Fault::unsupported(label.at, format!("a jump that may enter {what}")))
         }
         Some((_, what)) => invalid(label.at, format!("a jump to this label enters {what}")),
