@@ -1,10 +1,11 @@
 //! Why a file was not compiled, and how that is shown.
 
 use std::io;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use codespan_reporting::diagnostic::{self, Label};
-use codespan_reporting::files::SimpleFile;
+use codespan_reporting::files::{self, Files};
 use codespan_reporting::term::termcolor::Buffer;
 use codespan_reporting::term::{self, Chars, Config};
 
@@ -62,18 +63,49 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn render(&self, colour: bool) -> String {
-        let above = "\n".repeat(self.line.saturating_sub(1) as usize);
         let offset = |column: u32| {
             let found = self.excerpt.char_indices().nth(column.saturating_sub(1) as usize);
-            above.len() + found.map_or(self.excerpt.len(), |(offset, _)| offset)
+            found.map_or(self.excerpt.len(), |(offset, _)| offset)
         };
         let label = Label::primary((), offset(self.column)..offset(self.column + self.width));
         let report = diagnostic::Diagnostic::error().with_message(&self.message).with_label(label);
-        let file = SimpleFile::new(&self.file, format!("{above}{}\n", self.excerpt));
+        let file = Excerpt { of: self, text: format!("{}\n", self.excerpt) };
         let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
         let config = Config { chars: Chars::ascii(), ..Config::default() };
         term::emit(&mut buffer, &config, &file, &report).expect("the label lies within the excerpt");
         String::from_utf8_lossy(buffer.as_slice()).trim_end().to_owned()
+    }
+}
+
+/// A file of one line, which has the diagnostic's number.
+struct Excerpt<'a> {
+    of: &'a Diagnostic,
+    text: String,
+}
+
+impl<'a> Files<'a> for Excerpt<'_> {
+    type FileId = ();
+    type Name = &'a str;
+    type Source = &'a str;
+
+    fn name(&'a self, (): ()) -> Result<&'a str, files::Error> {
+        Ok(&self.of.file)
+    }
+
+    fn source(&'a self, (): ()) -> Result<&'a str, files::Error> {
+        Ok(&self.text)
+    }
+
+    fn line_index(&self, (): (), _byte: usize) -> Result<usize, files::Error> {
+        Ok(0)
+    }
+
+    fn line_number(&self, (): (), _index: usize) -> Result<usize, files::Error> {
+        Ok(self.of.line.max(1) as usize)
+    }
+
+    fn line_range(&self, (): (), _index: usize) -> Result<Range<usize>, files::Error> {
+        Ok(0..self.text.len())
     }
 }
 

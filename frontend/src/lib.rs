@@ -51,10 +51,15 @@ pub fn compile_source(text: &str) -> Result<Module, Error> {
     compile_input(Input::Text(text), &Options::default())
 }
 
+/// Compiles the output of a preprocessor, without running the host compiler.
+pub fn compile_preprocessed(text: &[u8], options: &Options) -> Result<Module, Error> {
+    compile_input(Input::Preprocessed(text), options)
+}
+
 fn compile_input(input: Input, options: &Options) -> Result<Module, Error> {
     let translate = || {
         let (source, syntax) = Source::parse(input, options)?;
-        let unit = check::check(&syntax, &source).map_err(|faults| source.error(faults))?;
+        let unit = check::check(&syntax, &source).map_err(|faults| source.verdict(faults, options))?;
         lower::lower(&unit, &source, options).map_err(|faults| source.error(faults))
     };
     std::thread::scope(|scope| {

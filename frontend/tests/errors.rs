@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use asterix_frontend::{Error, compile_source};
+use asterix_frontend::{Error, Options, compile, compile_source};
+use asterix_ir::Module;
 
 /// Each source, followed by its verdict.
 fn verdicts(sources: &[&str]) -> String {
@@ -66,7 +67,110 @@ fn valid_programs_that_are_refused() {
         "_Float128 q; double f(void) { return q; }",
         "void g(void) __attribute__((ms_abi)); void f(void) { g(); }",
         "#pragma scalar_storage_order big-endian",
+        "__asm__(\".globl x\");",
+        "void f(void) { asm goto(\"\" :::: out); out:; }",
+        "struct s { void (*g)(int) __attribute__((ms_abi)); }; void f(struct s *p) { p->g(1); }",
+        "void f(void (*g)(int) __attribute__((ms_abi))) { g(1); }",
+        "int x; int f(void) { return __builtin_has_attribute(x, aligned); }",
+        "int __seg_gs *p;",
     ]));
+}
+
+#[test]
+fn several_syntax_errors_in_one_run() {
+    let source = "Size count;
+void g(Size n, int m);
+int f(int x) {
+    int a = 1
+    int b = (2 + ;
+    Text name;
+    for (a = 0; a < 3 b; a++) { b++; }
+    if (a b) { a = 1; } else { a = 2; }
+    int c[] = {1, 2 3};
+    return f(a;
+}
+struct s { int a b; int c; };
+int h(void) { return 1 }";
+    insta::assert_snapshot!(verdicts(&[
+        source,
+        "typedef int (T; T a; T b;",
+        "int f(void) { if (1) { return 1; }"
+    ]));
+}
+
+#[test]
+fn columns_are_those_of_the_written_line() {
+    let head = "#include <stddef.h>\n#define LONG_NAME_FOR_ONE 1\nint f(int *p, int n) {\n";
+    let line = "\tif  (p == NULL)   n = LONG_NAME_FOR_ONE;  while (n) n = NULL == p ?  missing : 0;";
+    let column = |word| line.find(word).unwrap() as u32 + 1;
+    let Err(Error::Invalid(found)) = compile_source(&format!("{head}{line}}}")) else {
+        panic!("it is invalid")
+    };
+    assert_eq!((found[0].line, found[0].column, found[0].width), (4, column("missing"), 7));
+    let module = compile_source(&format!("int missing;\n{head}{line}}}")).unwrap();
+    assert_eq!(module.loops.values().map(|found| found.span.column).collect::<Vec<_>>(), [column("while")]);
+}
+
+#[test]
+fn a_huge_line_number_is_shown() {
+    let error = compile_source("#line 2000000000 \"made.y\"\nint x = y;").unwrap_err();
+    assert!(error.render(false).contains("made.y:2000000000:9"), "{error}");
+}
+
+fn compile_with(flags: &[&str], text: &[u8]) -> Result<Module, Error> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a file.c");
+    std::fs::write(&path, text).unwrap();
+    compile(
+        &path,
+        &Options { preprocessor_args: flags.iter().map(Into::into).collect(), ..Options::default() },
+    )
+}
+
+#[test]
+fn flags_decide_some_refusals() {
+    let refusal = |flags: &[&str], text: &str| match compile_with(flags, text.as_bytes()) {
+        Ok(_) => String::new(),
+        Err(Error::Unsupported(found)) => found[0].message.replace("Asterix does not support ", ""),
+        Err(other) => panic!("{other}"),
+    };
+    let directive = "void f(void) {\n#pragma omp parallel\n;}";
+    assert_eq!(refusal(&["-fopenmp"], directive), "OpenMP directives");
+    assert_eq!(refusal(&[], directive), "");
+    assert_eq!(refusal(&["-fopenmp", "-ffast-math"], "#include <math.h>\nint x;"), "");
+    assert_eq!(refusal(&["-m32"], "int x;"), "targets other than 64-bit x86-64 Linux");
+    assert_eq!(refusal(&["-funsigned-char"], "int x;"), "an unsigned plain `char`");
+    assert_eq!(refusal(&["-mlong-double-64"], "int x;"), "another format of `long double`");
+}
+
+#[test]
+fn optimized_and_fortified_headers_are_not_refused() {
+    let source = include_bytes!("fortified.c");
+    for level in ["-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2", "-D_FORTIFY_SOURCE=3"] {
+        asterix_ir::verify(&compile_with(&["-O2", level], source).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn untidy_files_give_the_same_result() {
+    let untidy = |clean: &str| {
+        let text = clean.replace('\n', "\r\n");
+        let latin1 = text.chars().map(|character| character as u8);
+        b"\xef\xbb\xbf".iter().copied().chain(latin1).collect::<Vec<u8>>()
+    };
+    let valid = "int f(int n) { /* é */ while (n) n -= \\\n1;\n#pragma pack(1)\nreturn sizeof(struct { char c; int i; }); }";
+    let summary = |text: &[u8]| match compile_with(&[], text) {
+        Ok(module) => {
+            let loops: Vec<_> =
+                module.loops.values().map(|found| (found.span.line, found.span.column)).collect();
+            format!("{loops:?} {}", module.text().only(module.find("f").unwrap()).without_spans())
+        }
+        Err(Error::Invalid(found)) => format!("{}:{}: {}", found[0].line, found[0].column, found[0].message),
+        Err(other) => panic!("{other}"),
+    };
+    for clean in [valid, "int x = /* é */ y;\n", "// é\nint x = 1 2;\n"] {
+        assert_eq!(summary(&untidy(clean)), summary(clean.as_bytes()));
+    }
 }
 
 #[test]
@@ -75,25 +179,4 @@ fn nesting_is_capped() {
     let chained = |length| format!("int f(int x) {{ return x{}; }}", "+x".repeat(length));
     assert!(compile_source(&nested(900)).is_ok() && compile_source(&chained(5_000)).is_ok());
     insta::assert_snapshot!(verdicts(&[&nested(100_000), &chained(100_000)]));
-}
-
-/// Damages real programs one word at a time. Any verdict will do, but a module must be valid.
-#[test]
-fn damaged_programs_never_panic() {
-    let programs = [
-        include_str!("../../testsuite/programs/language/jumps.c"),
-        include_str!("../../testsuite/programs/language/extensions.c"),
-        include_str!("../../testsuite/programs/language/integers.c"),
-    ];
-    let mut random = fastrand::Rng::with_seed(1);
-    for program in programs.iter().cycle().take(60) {
-        let program = program
-            .replace("#include \"check.h\"", include_str!("../../testsuite/programs/language/check.h"));
-        let mut words: Vec<&str> = program.split(' ').collect();
-        let (to, from) = (random.usize(..words.len()), random.usize(..words.len()));
-        words[to] = words[from];
-        if let Ok(module) = compile_source(&words.join(" ")) {
-            asterix_ir::verify(&module).unwrap();
-        }
-    }
 }

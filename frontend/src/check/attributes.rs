@@ -19,6 +19,7 @@ const HONOURED: &[&str] = &[
     "const",
     "constructor",
     "destructor",
+    "externally_visible",
     "gnu_inline",
     "mode",
     "nocommon",
@@ -40,6 +41,7 @@ const HONOURED: &[&str] = &[
 const REFUSED: &[&str] = &[
     "copy",
     "ifunc",
+    "force_align_arg_pointer",
     "interrupt",
     "ms_abi",
     "ms_struct",
@@ -122,7 +124,7 @@ impl<'a> Checker<'a> {
             ("returns_twice", []) => traits.returns_twice = true,
             ("section", [section]) => traits.section = Some(self.text_argument(section)?),
             ("transparent_union", []) => into.transparent = true,
-            ("used" | "retain", []) => traits.used = true,
+            ("used" | "retain" | "externally_visible", []) => traits.used = true,
             ("vector_size", [size]) => into.vector_size = self.alignment(size)?.map(u64::from),
             ("visibility", [kind]) => {
                 traits.hidden = Some(matches!(&*self.text_argument(kind)?, "hidden" | "internal"))
@@ -159,6 +161,15 @@ impl<'a> Checker<'a> {
 }
 
 impl Attributes<'_> {
+    /// A member or parameter with a refused attribute, such as a calling convention, can be declared but not used.
+    pub fn without_refused_values(&self, ty: Type) -> Type {
+        if self.refusal.is_none() {
+            return ty;
+        }
+        let (size, align) = ty.size().map_or((8, 8), |size| (size, ty.align()));
+        Kind::Unsupported { what: "an attribute of this member or parameter", size, align }.into()
+    }
+
     /// Applies `mode` and `vector_size`.
     pub fn adjust(&self, ty: Type) -> Checked<Type> {
         if let Some(size) = self.vector_size.filter(|_| ty.is_real()) {

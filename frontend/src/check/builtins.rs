@@ -14,7 +14,7 @@ use crate::error::{Checked, invalid, unsupported};
 use crate::source::At;
 use crate::source::literal::Units;
 use crate::tree::{Arith, Definition, Expr, ExprKind, Relation};
-use crate::types::{Int, Type};
+use crate::types::{Int, Kind, Type};
 
 impl<'a> Checker<'a> {
     /// The builtins that do not evaluate their arguments as a call would.
@@ -36,6 +36,17 @@ impl<'a> Checker<'a> {
                 };
                 Expr::int(known.into(), Type::INT, at)
             }
+            ("__builtin_classify_type", [operand]) => {
+                let class = match self.type_of(operand)?.decayed().kind {
+                    Kind::Int(_) => 1,
+                    Kind::Pointer(_) => 5,
+                    Kind::Float(_) => 8,
+                    Kind::Complex(_) => 9,
+                    Kind::Record(record) => 12 + i128::from(record.is_union),
+                    _ => return unsupported(at, "`__builtin_classify_type` of this type"),
+                };
+                Expr::int(class, Type::INT, at)
+            }
             ("__builtin_object_size" | "__builtin_dynamic_object_size", [_, kind]) => {
                 Expr::int(if self.integer_constant(kind)? < 2 { -1 } else { 0 }, Type::SIZE, at)
             }
@@ -56,7 +67,7 @@ impl<'a> Checker<'a> {
         Ok(Some(match name {
             "expect" | "expect_with_probability" => first_argument(args, &Type::LONG, at)?,
             "assume_aligned" => first_argument(args, &Type::VOID.pointer(), at)?,
-            "prefetch" | "va_end" => Expr::nothing(at).after(std::mem::take(args)),
+            "prefetch" | "va_end" | "__clear_cache" => Expr::nothing(at).after(std::mem::take(args)),
             "unreachable" => Expr::new(ExprKind::Unreachable, Type::VOID, at),
             "trap" => Expr::new(ExprKind::Unreachable, Type::VOID, at).after(vec![instruction(
                 Op::Trap,
@@ -80,6 +91,13 @@ impl<'a> Checker<'a> {
                 let copy =
                     assign(dereference(va_list(to)?, at)?, value_of(dereference(va_list(from)?, at)?)?, at)?;
                 convert(copy, &Type::VOID)
+            }
+            "isdigit" => {
+                let [character] = exactly(args, at)?;
+                let number = |value: u8| Expr::int(value.into(), Int::UInt.into(), at);
+                let digit =
+                    arithmetic(Arith::Sub, assignable(character, &Int::UInt.into())?, number(b'0'), at);
+                compare(Relation::Le, digit, number(9), at)?
             }
             "LINE" => Expr::int(self.source.span(at).line.into(), Type::INT, at),
             "FUNCTION" | "FILE" => {

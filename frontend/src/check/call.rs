@@ -60,12 +60,13 @@ impl<'a> Checker<'a> {
             let Some(ty) = library::signature(plain).or(declared.map(|global| global.ty.clone())) else {
                 return unsupported(at, format!("`{text}`"));
             };
-            let global = self.add_global(plain.into(), ty, Naming::External, at);
+            let global = self.add_global(library::symbol(plain).into(), ty, Naming::External, at);
             self.unit.globals[global].traits.noreturn = library::never_returns(plain);
             return Ok(global);
         }
         let global = self.linked.get(text).copied().unwrap_or_else(|| {
-            let ty = library::signature(text).unwrap_or(Type::function(Type::INT, None, false));
+            let known = library::signature(text).filter(|_| library::symbol(text) == text);
+            let ty = known.unwrap_or(Type::function(Type::INT, None, false));
             self.add_global(self.spelling(name), ty, Naming::External, at)
         });
         if self.unit.globals[global].ty.prototype().is_some_and(|prototype| prototype.params.is_none()) {
@@ -104,7 +105,7 @@ impl<'a> Checker<'a> {
             .map(|(index, arg)| self.argument(arg, params.get(index)))
             .collect::<Checked<_>>()?;
         let kind = ExprKind::Call { callee: Box::new(callee), args, named: named.map(|count| count as u32) };
-        Ok(Expr::new(kind, prototype.result.clone(), at))
+        Ok(self.fold_call(Expr::new(kind, prototype.result.clone(), at)))
     }
 
     fn argument(&mut self, arg: Expr, param: Option<&Type>) -> Checked<Expr> {

@@ -326,9 +326,16 @@ impl<'a> Checker<'a> {
 
     /// Completes the tentative definitions, and applies `#pragma weak`.
     pub(super) fn finish_globals(&mut self) {
-        for name in self.source.weak_names() {
-            if let Some(&global) = self.linked.get(name.as_str()) {
-                self.unit.globals[global].traits.weak = true;
+        for (name, target) in self.source.weak_names() {
+            let like = target.as_ref().and_then(|target| self.linked.get(&**target).copied());
+            let global = self.linked.get(&**name).copied().or_else(|| {
+                let like = &self.unit.globals[like?];
+                Some(self.add_global(name.clone(), like.ty.clone(), Naming::External, like.at))
+            });
+            let Some(global) = global else { continue };
+            self.unit.globals[global].traits.weak = true;
+            if let Some(target) = target {
+                self.unit.globals[global].definition = Definition::Alias(target.clone());
             }
         }
         for global in

@@ -60,7 +60,8 @@ impl<'a> Checker<'a> {
     pub(super) fn type_name(&mut self, name: &'a Node<TypeName>) -> Checked<Type> {
         let specifiers = self.type_specifiers(&name.node.specifiers)?;
         let declared = self.declarator(&specifiers, name.node.declarator.as_ref())?;
-        declared.attributes.refusal.map_or(Ok(declared.ty), Err)
+        let aligned = declared.attributes.traits.aligned.or(declared.ty.aligned);
+        declared.attributes.refusal.map_or(Ok(Type { aligned, ..declared.ty }), Err)
     }
 
     pub(super) fn declarator(
@@ -186,7 +187,8 @@ impl<'a> Checker<'a> {
             if declared.ty.is_void() && declared.name.is_none() && function.parameters.len() == 1 {
                 break;
             }
-            let local = self.parameter(declared.name, declared.ty, At::of(parameter))?;
+            let ty = declared.attributes.without_refused_values(declared.ty);
+            let local = self.parameter(declared.name, ty, At::of(parameter))?;
             self.unit.locals[local].restricted = declared.restricted;
             locals.push(local);
         }

@@ -13,9 +13,9 @@ use super::convert::{
     value_of,
 };
 use super::operators::{arithmetic, binary, compare, complex_part, conditional, negate, not};
-use super::{Binding, Checker, Object};
+use super::{Binding, Checker};
 use crate::constant::{Constant, evaluate, fold};
-use crate::error::{Checked, Fault, FaultKind, invalid};
+use crate::error::{Checked, Fault, FaultKind, invalid, unsupported};
 use crate::source::literal::Units;
 use crate::source::{At, Mark};
 use crate::tree::{Arith, Expr, ExprKind, Initializer, Relation};
@@ -32,6 +32,11 @@ impl<'a> Checker<'a> {
         let at = At::of(syntax);
         match &syntax.node {
             Expression::Identifier(name) => self.identifier(name),
+            Expression::Constant(constant)
+                if let Some(Mark::Refused(what)) = self.source.mark(At::of(constant)) =>
+            {
+                unsupported(at, what)
+            }
             Expression::Constant(constant) => self.constant(&constant.node, At::of(constant)),
             Expression::StringLiteral(literal) => Ok(self.string(self.units(At::of(literal))?, at)),
             Expression::GenericSelection(selection) => self.generic(&selection.node, At::of(selection)),
@@ -59,16 +64,7 @@ impl<'a> Checker<'a> {
     }
 
     pub(super) fn value(&mut self, syntax: &'a Node<Expression>) -> Checked<Expr> {
-        let expr = self.expr(syntax)?;
-        let object = match expr.kind {
-            ExprKind::Local(local) if self.in_static_initializer => Object::Local(local),
-            ExprKind::Global(global) if self.in_static_initializer => Object::Global(global),
-            _ => return value_of(expr),
-        };
-        match self.known_values.get(&object) {
-            Some(&bits) => Ok(Expr::new(ExprKind::Const(bits), expr.ty.unqualified(), expr.at)),
-            None => value_of(expr),
-        }
+        value_of(self.operand(syntax)?)
     }
 
     pub(super) fn condition(&mut self, syntax: &'a Node<Expression>) -> Checked<Expr> {

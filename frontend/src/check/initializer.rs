@@ -1,5 +1,6 @@
 //! Initializers, with designators and elided braces (C17 6.7.9).
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use lang_c::ast::{self, Designator, Expression, InitializerListItem};
@@ -31,9 +32,13 @@ struct Cursor {
 
 #[derive(Default)]
 struct Parts {
-    parts: Vec<Part>,
+    /// `None` for those that were overridden.
+    parts: Vec<Option<Part>>,
     /// No part reaches beyond this byte.
     end: u64,
+    /// The offset and index of each of the first `indexed` parts. Initializers that go in order never need it.
+    by_offset: BTreeSet<(u64, usize)>,
+    indexed: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -48,7 +53,7 @@ impl<'a> Checker<'a> {
             ast::Initializer::Expression(expression) => expression,
         };
         let mut parts = Parts::default();
-        let value = self.expr(expression)?;
+        let value = self.operand(expression)?;
         let length = parts.set(&whole(ty, value.at)?, value)?;
         Ok(parts.finish(ty, length))
     }
@@ -90,7 +95,7 @@ impl<'a> Checker<'a> {
                         && is_text(&slot.ty)
                         && matches!(value.node, Expression::StringLiteral(_)) =>
             {
-                return parts.set(slot, self.expr(value)?);
+                return parts.set(slot, self.operand(value)?);
             }
             _ => {}
         }
@@ -112,7 +117,7 @@ impl<'a> Checker<'a> {
                 &mut path,
                 if ranges.is_empty() { parts } else { &mut own },
             )?;
-            parts.repeat(own.parts, &ranges, At::of(item))?;
+            parts.repeat(own.parts.into_iter().flatten().collect(), &ranges, At::of(item))?;
             advance(&mut path);
         }
         Ok(length)
@@ -133,7 +138,7 @@ impl<'a> Checker<'a> {
         }
         let value = match &syntax.node {
             ast::Initializer::List(items) => return self.braced(&target, items, parts).map(drop),
-            ast::Initializer::Expression(value) => self.expr(value)?,
+            ast::Initializer::Expression(value) => self.operand(value)?,
         };
         while target.ty.is_aggregate() && !fills(&value, &target.ty) {
             let mut cursor = Cursor { slot: target, index: 0 };
@@ -280,14 +285,20 @@ impl Parts {
 
     fn push(&mut self, part: Part) {
         self.end = self.end.max(part.offset + part.size);
-        self.parts.push(part);
+        self.parts.push(Some(part));
     }
 
     /// Forgets the earlier parts within an aggregate that is initialized anew.
     fn clear(&mut self, slot: &Slot) {
         if slot.offset < self.end && slot.ty.is_aggregate() {
             let end = slot.ty.size().map_or(u64::MAX, |size| slot.offset + size);
-            self.parts.retain(|part| part.offset < slot.offset || part.offset + part.size > end);
+            let added = self.parts.iter().enumerate().skip(self.indexed);
+            self.by_offset.extend(added.filter_map(|(index, part)| Some((part.as_ref()?.offset, index))));
+            self.indexed = self.parts.len();
+            let forget = |&(_, index): &(u64, usize)| {
+                self.parts[index].take_if(|part| part.offset + part.size <= end).is_some()
+            };
+            self.by_offset.extract_if((slot.offset, 0)..(end, 0), forget).for_each(drop);
         }
     }
 
@@ -314,6 +325,6 @@ impl Parts {
         if let Kind::Array(_, unknown @ Length::Unknown) = &mut ty.kind {
             *unknown = Length::Fixed(length);
         }
-        (Initializer { parts: self.parts }, ty)
+        (Initializer { parts: self.parts.into_iter().flatten().collect() }, ty)
     }
 }

@@ -42,7 +42,12 @@ const FUNCTIONS: &[(&str, &str)] = &[
     ("isp", "vprintf"),
     ("icsp", "vsprintf"),
     ("iczsp", "vsnprintf"),
-    ("ii", "abs putchar tolower toupper"),
+    ("ii", "abs putchar tolower toupper toascii"),
+    (
+        "ii",
+        "isalnum isalpha isascii isblank iscntrl isgraph islower isprint ispunct isspace isupper isxdigit",
+    ),
+    ("vqpz", "bcopy"),
     ("ll", "labs imaxabs"),
     ("LL", "llabs"),
 ];
@@ -56,7 +61,7 @@ const MATH: &[(&str, &str)] = &[
     ("rr", "log log10 log1p log2 logb nearbyint rint round sin sinh sqrt tan tanh tgamma trunc"),
     ("rrr", "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder"),
     ("rrrr", "fma"),
-    ("rri", "ldexp scalbn"),
+    ("rri", "ldexp scalbn powi"),
     ("rrp", "frexp modf"),
     ("rs", "nan"),
     ("ir", "ilogb"),
@@ -75,6 +80,16 @@ pub fn signature(name: &str) -> Option<Type> {
     let (letters, float) = find(FUNCTIONS, name).map(|letters| (letters, Float::Double)).or_else(math)?;
     let mut types = letters.trim_end_matches('.').chars().map(|code| letter(code, float));
     Some(Type::function(types.next()?, Some(types.collect()), letters.ends_with('.')))
+}
+
+/// The function that serves for `__builtin_NAME`.
+pub fn symbol(name: &str) -> &str {
+    match name {
+        "powif" => "__powisf2",
+        "powi" => "__powidf2",
+        "powil" => "__powixf2",
+        _ => name,
+    }
 }
 
 /// The ways to read a name as a stem and a suffix for its precision.

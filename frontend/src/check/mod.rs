@@ -13,6 +13,7 @@ mod declaration;
 mod declarator;
 mod expr;
 mod float_builtins;
+mod folding;
 mod function;
 mod image;
 mod initializer;
@@ -179,12 +180,15 @@ impl<'a> Checker<'a> {
 
     fn new_temp(&mut self, ty: &Type) -> Temp {
         self.temps += 1;
-        Temp { id: TempId(self.temps), ty: ty.unqualified() }
+        Temp { id: TempId(self.temps), ty: ty.unqualified(), known: None }
     }
 
     /// Adds the evaluation of a value to `steps`, so that it can be used several times after them.
     fn bind(&mut self, value: Expr, steps: &mut Vec<Expr>) -> Temp {
         let (temp, at) = (self.new_temp(&value.ty), value.at);
+        if let ExprKind::Const(bits) = value.kind {
+            return Temp { known: Some(bits), ..temp };
+        }
         steps.push(Expr::new(ExprKind::Bind(temp.id, Box::new(value)), Type::VOID, at));
         temp
     }
@@ -193,10 +197,11 @@ impl<'a> Checker<'a> {
 struct Temp {
     id: TempId,
     ty: Type,
+    known: Option<u128>,
 }
 
 impl Temp {
     fn get(&self, at: At) -> Expr {
-        Expr::new(ExprKind::Temp(self.id), self.ty.clone(), at)
+        Expr::new(self.known.map_or(ExprKind::Temp(self.id), ExprKind::Const), self.ty.clone(), at)
     }
 }

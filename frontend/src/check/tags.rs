@@ -103,7 +103,7 @@ impl<'a> Checker<'a> {
     fn member(&mut self, specifiers: &Specifiers<'a>, syntax: &'a Node<StructDeclarator>) -> Checked<Member> {
         let at = At::of(syntax);
         let declared = self.declarator(specifiers, syntax.node.declarator.as_ref())?;
-        let ty = declared.ty;
+        let ty = declared.attributes.without_refused_values(declared.ty.clone());
         if ty.is_variably_modified() {
             return unsupported(at, "members of variable length");
         }

@@ -1,7 +1,7 @@
 //! The state of one function's lowering, and the writing of regions.
 
 use asterix_ir::{
-    self as ir, Builder, Exit, Inlining, InstId, LoopId, Op, RegionId, SourceLoop, Target, Value,
+    self as ir, Builder, Exit, Inlining, InstId, LoopId, Op, RegionId, SourceLoop, Span, Target, Value,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -94,7 +94,8 @@ pub fn lower_function(unit: &mut Lowering, global: &Global, function: &Function)
 
 fn register_loops(unit: &mut Lowering, function: &Function) -> Vec<LoopId> {
     let register = |(index, &at): (usize, &At)| {
-        let (span, irregular) = (unit.span(at), index >= function.written_loops);
+        let span = Span { column: unit.source.written_span(at).column, ..unit.span(at) };
+        let irregular = index >= function.written_loops;
         unit.module.loops.push(SourceLoop { span, function: function.name.clone(), irregular })
     };
     function.loops.iter().enumerate().map(register).collect()

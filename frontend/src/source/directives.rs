@@ -28,13 +28,14 @@ pub struct Directives {
     pub files: Vec<Name>,
     pub lines: Vec<Line>,
     pub pragmas: Vec<(u32, Pragmas)>,
-    /// The names in `#pragma weak`.
-    pub weak: Vec<String>,
+    /// The names in `#pragma weak`, each with the target of which it is an alias.
+    pub weak: Vec<(Name, Option<Name>)>,
     /// Pragmas that change meaning in ways that are not supported.
     pub refused: Vec<(u32, String)>,
     pub hints: Vec<HintPragma>,
     file_ids: FxHashMap<Vec<u8>, FileId>,
-    packs: Vec<Option<u32>>,
+    /// What each `push` saved, with its label, which may be empty.
+    packs: Vec<(Vec<u8>, Option<u32>)>,
     visibilities: Vec<bool>,
     pack: Option<u32>,
 }
@@ -83,6 +84,7 @@ impl Directives {
     }
 
     fn pragma(&mut self, words: &[&[u8]], offset: u32, openmp: bool) {
+        let identifier = |word: &[u8]| Name::from(literal::decode_identifier(word));
         let mut refuse = |what: &str| self.refused.push((offset, what.to_owned()));
         match words {
             [b"asterix", words @ ..] => {
@@ -94,8 +96,10 @@ impl Directives {
                 self.visibilities.push(matches!(*kind, b"hidden" | b"internal"));
             }
             [b"GCC", b"visibility", b"pop"] => drop(self.visibilities.pop()),
-            [b"weak", name] => self.weak.push(String::from_utf8_lossy(name).into_owned()),
-            [b"weak", ..] => refuse("`#pragma weak` with an alias"),
+            [b"weak", name] => self.weak.push((identifier(name), None)),
+            [b"weak", name, b"=", target] => self.weak.push((identifier(name), Some(identifier(target)))),
+            // The C library's headers offer vector forms of functions in this way.
+            [b"omp", b"declare", b"simd", ..] => {}
             [b"omp", ..] if openmp => refuse("OpenMP directives"),
             [b"redefine_extname", ..] => refuse("`#pragma redefine_extname`"),
             [b"scalar_storage_order", b"big", ..] => refuse("`#pragma scalar_storage_order`"),
@@ -107,17 +111,27 @@ impl Directives {
         self.pragmas.push((offset, Pragmas { pack: self.pack, hidden: self.visibilities.last().copied() }));
     }
 
+    /// Like gcc, it ignores a pragma whose limit is not a small power of two.
     fn pack(&mut self, arguments: &[&[u8]]) {
+        let limit = arguments.iter().find_map(|word| parse_number(word));
+        if limit.is_some_and(|limit| !matches!(limit, 0 | 1 | 2 | 4 | 8 | 16)) {
+            return;
+        }
+        let is_label = |word: &&&[u8]| **word != b"," && parse_number(word).is_none();
+        let label = arguments.iter().skip(1).find(is_label).copied().unwrap_or_default();
         match arguments.first().copied() {
             None => self.pack = None,
-            Some(b"push") => self.packs.push(self.pack),
-            Some(b"pop") => self.pack = self.packs.pop().unwrap_or(self.pack),
+            Some(b"push") => self.packs.push((label.to_vec(), self.pack)),
+            Some(b"pop") if limit.is_some() => return,
+            Some(b"pop") => {
+                let named = self.packs.iter().rposition(|(name, _)| !label.is_empty() && name == label);
+                self.packs.truncate(named.map_or(usize::MAX, |index| index + 1));
+                self.pack = self.packs.pop().map_or(self.pack, |(_, saved)| saved);
+            }
             Some(_) => {}
         }
-        match arguments.last().and_then(|last| parse_number(last)) {
-            Some(0) => self.pack = None,
-            Some(limit @ (1 | 2 | 4 | 8 | 16)) => self.pack = Some(limit),
-            _ => {}
+        if let Some(limit) = limit {
+            self.pack = (limit != 0).then_some(limit);
         }
     }
 }
@@ -131,5 +145,13 @@ pub fn changes_meaning(flags: &[u8]) -> bool {
 }
 
 fn parse_number(text: &[u8]) -> Option<u32> {
-    str::from_utf8(text).ok()?.parse().ok()
+    let text = str::from_utf8(text).ok()?.to_ascii_lowercase();
+    match text.trim_end_matches(['u', 'l']).split_at_checked(2) {
+        Some(("0x", digits)) => u32::from_str_radix(digits, 16).ok(),
+        Some(("0b", digits)) => u32::from_str_radix(digits, 2).ok(),
+        _ => {
+            u32::from_str_radix(text.trim_end_matches(['u', 'l']), if text.starts_with('0') { 8 } else { 10 })
+                .ok()
+        }
+    }
 }

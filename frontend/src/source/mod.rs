@@ -7,12 +7,14 @@ pub mod literal;
 mod preprocess;
 mod report;
 mod rewrite;
+mod syntax;
+mod target;
+mod written;
 
 use std::ops::Range;
 
 use asterix_ir::{FileId, Hints, Name, Span};
 use lang_c::ast::TranslationUnit;
-use lang_c::driver::{Config, SyntaxError, parse_preprocessed};
 use lang_c::span::Node;
 use rustc_hash::FxHashMap;
 
@@ -21,7 +23,7 @@ use self::directives::{Directives, Line, Pragmas};
 pub use self::preprocess::Input;
 pub use self::rewrite::Mark;
 use self::rewrite::Origin;
-use crate::error::{Fault, FaultKind};
+use self::written::Files;
 use crate::{Error, Options};
 
 /// Longer quotations of the source are cut short.
@@ -62,8 +64,11 @@ pub struct Source<'a> {
     origins: Vec<Origin>,
     marks: FxHashMap<u32, Mark>,
     hints: Vec<(Range<u32>, Hints)>,
+    written: Files,
     /// Whether `inline` has its meaning from before C99.
     pub gnu_inline: bool,
+    /// Whether a call such as `sqrt(2.0)` is a constant.
+    pub folds_library_calls: bool,
 }
 
 impl<'a> Source<'a> {
@@ -84,6 +89,12 @@ impl<'a> Source<'a> {
             origins: rewritten.origins,
             marks: rewritten.marks,
             hints: Vec::new(),
+            written: Files::default(),
+            folds_library_calls: !options.preprocessor_args.iter().any(|arg| {
+                ["-fno-builtin", "-ffreestanding", "-frounding-math"]
+                    .iter()
+                    .any(|flag| arg.as_encoded_bytes().starts_with(flag.as_bytes()))
+            }),
             gnu_inline: has_flag(&[
                 "-std=c89",
                 "-std=c90",
@@ -93,36 +104,22 @@ impl<'a> Source<'a> {
                 "-fgnu89-inline",
             ]),
         };
+        if !matches!(input, Input::Preprocessed(_))
+            && let Some(what) = target::difference(options)
+        {
+            return Err(source.refuse_file(what));
+        }
         within_limits.map_err(|fault| source.error(vec![fault]))?;
         source.refuse_pragmas()?;
-        match parse_preprocessed(&Config::with_gcc(), rewritten.text) {
-            Ok(parsed) => Ok((Source { hints: source.place_hints(&parsed.unit)?, ..source }, parsed.unit)),
-            Err(error) => Err(source.error(vec![source.syntax_fault(&error, options)])),
-        }
-    }
-
-    fn syntax_fault(&self, error: &SyntaxError, options: &Options) -> Fault {
-        let at = At::point(error.offset as u32);
-        if preprocess::host_accepts(self.input, options) {
-            return Fault::unsupported(at, "this syntax (such as a nested function or top-level assembly)");
-        }
-        let found = if error.offset < error.source.len() {
-            format!("`{}`", self.quote(at))
-        } else {
-            "the end of the file".to_owned()
-        };
-        let message = match [";", ")", "]", "}"].into_iter().find(|closer| error.expected.contains(closer)) {
-            Some(closer) => format!("syntax error: expected `{closer}` before {found}"),
-            None => format!("syntax error at {found}"),
-        };
-        Fault { kind: FaultKind::Invalid, at, message }
+        let syntax = source.parse_text(rewritten.text).map_err(|faults| source.verdict(faults, options))?;
+        Ok((Source { hints: source.place_hints(&syntax)?, ..source }, syntax))
     }
 
     pub fn file_name(&self, file: FileId) -> &Name {
         &self.directives.files[file.as_u32() as usize]
     }
 
-    pub fn weak_names(&self) -> &[String] {
+    pub fn weak_names(&self) -> &[(Name, Option<Name>)] {
         &self.directives.weak
     }
 

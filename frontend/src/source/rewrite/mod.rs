@@ -3,11 +3,13 @@
 //! Where the stand-in means something else, a [`Mark`] at its offset tells the checker. Literals become
 //! empty stand-ins, since the checker decodes the originals.
 
+mod attributes;
 mod punctuation;
 mod words;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::words::{is_modifier, starts_type};
 use super::At;
 use super::lexer::{Class, Token};
 use crate::error::{Checked, invalid};
@@ -42,6 +44,8 @@ pub enum Mark {
     LocalLabel,
     /// `0` for the nothing in `a ?: b` and `(T){}`.
     Omitted,
+    /// `0` for something that is not supported, which matters only if it is needed.
+    Refused(&'static str),
 }
 
 /// A token of the rewritten text, and the range of the preprocessed text that it came from.
@@ -63,11 +67,14 @@ pub struct Rewritten {
 enum Bracket {
     File,
     Block,
-    /// The body of a struct, union or enum.
+    /// The body of a struct or union.
     Members,
+    Enumerators,
     Initializer,
     /// Parentheses that may hold the type of a cast or compound literal.
     Operand,
+    /// Parentheses that surely do.
+    Cast,
     /// The parentheses after `if`, `while`, `for` or `switch`.
     Control,
     AlignAs,
@@ -99,8 +106,8 @@ struct Rewriter<'s> {
     levels: Vec<Level>,
     /// The last token taken, attributes aside, and the bracket that it closed.
     previous: (Token<'s>, Option<Bracket>),
-    /// Set between `struct` and its `{`, to the attributes in between.
-    members_ahead: Option<std::ops::Range<usize>>,
+    /// Set between `struct` and its `{`, to the kind of body and the attributes in between.
+    members_ahead: Option<(Bracket, std::ops::Range<usize>)>,
     /// The token before which an implicit `int` goes.
     implicit_int: Option<usize>,
     /// A superset of the typedef names so far.
@@ -129,14 +136,14 @@ pub fn rewrite(tokens: &[Token]) -> (Rewritten, Checked<()>) {
 impl<'s> Rewriter<'s> {
     fn run(&mut self, end: usize) -> Checked<()> {
         while self.next < end {
-            self.step()?;
-            let at = At::point(self.out.origins.last().map_or(0, |origin| origin.offset));
+            let at = self.last_emitted();
             if self.levels.len() > MAX_NESTING {
                 return invalid(at, format!("brackets nest more than {MAX_NESTING} deep"));
             }
             if self.level().chain > MAX_CHAIN {
                 return invalid(at, format!("more than {MAX_CHAIN} operators or statements are chained"));
             }
+            self.step()?;
         }
         Ok(())
     }
@@ -148,14 +155,14 @@ impl<'s> Rewriter<'s> {
                 self.next += 1;
                 return Ok(());
             }
-            b"__attribute__" | b"__attribute" if self.peek(1).text == b"(" && self.peek(2).text == b"(" => {
-                return self.attributes();
-            }
+            _ if self.is_at_attributes() => return self.attributes(),
             _ => {}
         }
         let at_start = std::mem::take(&mut self.level().at_start);
         if at_start {
             self.start_item(token);
+        } else if self.may_start_parameter(token) {
+            self.notice_implicit_int(false);
         }
         if self.implicit_int == Some(self.next) {
             self.emit("int", token);
@@ -163,16 +170,24 @@ impl<'s> Rewriter<'s> {
         self.next += 1;
         let mut closed = None;
         match token.class {
+            Class::Word if matches!(token.text, b"asm" | b"__asm" | b"__asm__") => {
+                self.assembly(token, at_start)?
+            }
             Class::Word => self.word(token),
             Class::String => self.string(token),
             Class::Character => self.emit("'c'", token),
             Class::Punctuator if matches!(token.text, b")" | b"]" | b"}") => closed = self.close(token)?,
             Class::Punctuator => self.punctuator(token, at_start),
+            Class::Number if is_quadruple(token.text) => self.mark("0", Mark::Refused("`_Float128`"), token),
             Class::Number => self.copy(token),
             _ => self.emit("@", token),
         }
         self.previous = (self.tokens[self.next - 1], closed);
         Ok(())
+    }
+
+    fn last_emitted(&self) -> At {
+        At::point(self.out.origins.last().map_or(0, |origin| origin.offset))
     }
 
     fn level(&mut self) -> &mut Level {
@@ -204,4 +219,8 @@ impl<'s> Rewriter<'s> {
         self.out.text.push_str(text);
         self.out.text.push(' ');
     }
+}
+
+fn is_quadruple(number: &[u8]) -> bool {
+    matches!(number, [.., b'q' | b'Q']) && number.iter().any(|byte| b".eEpP".contains(byte))
 }

@@ -57,26 +57,30 @@ impl Rewriter<'_> {
 
     fn open_bracket(&mut self, token: Token) {
         let (previous, closed) = self.previous;
+        let follows_type = matches!(closed, Some(Bracket::Operand | Bracket::Cast));
         let bracket = match (token.text, previous.text) {
             (b"[", _) => Bracket::Other,
             (b"(", b"if" | b"while" | b"for" | b"switch") => Bracket::Control,
             (b"(", b"_Alignas") => Bracket::AlignAs,
             (b"(", b"_Static_assert") => Bracket::StaticAssert,
             (b"(", b"__builtin_types_compatible_p") => Bracket::TypesCompatible,
+            (b"(", _) if previous.text != b"sizeof" && self.expects_operand() && self.is_at_type() => {
+                Bracket::Cast
+            }
             (b"(", _) if self.expects_operand() => Bracket::Operand,
             (b"(", _) => Bracket::Other,
-            _ if self.members_ahead.is_some() => Bracket::Members,
+            _ if let Some((body, _)) = self.members_ahead => body,
             (_, b"=") => Bracket::Initializer,
             _ if self.level().bracket == Bracket::Initializer => Bracket::Initializer,
             _ if self.level().bracket == Bracket::File && !self.level().has_initializer => Bracket::Block,
-            _ if closed == Some(Bracket::Operand) => Bracket::Initializer,
+            _ if follows_type => Bracket::Initializer,
             _ => Bracket::Block,
         };
         self.copy(token);
         if bracket == Bracket::TypesCompatible {
             self.emit("0,", token);
         }
-        if bracket == Bracket::Initializer && closed == Some(Bracket::Operand) && self.peek(0).text == b"}" {
+        if bracket == Bracket::Initializer && follows_type && self.peek(0).text == b"}" {
             self.mark("0", Mark::Omitted, token);
         }
         self.level().chain += 1;
@@ -92,6 +96,11 @@ impl Rewriter<'_> {
             Bracket::AlignAs => self.emit("))))", token),
             Bracket::TypesCompatible => self.emit(":0)", token),
             Bracket::StaticAssert if level.commas == 0 => self.emit(",\"\")", token),
+            // gcc lets the last member go without its `;`.
+            Bracket::Members if token.text == b"}" && !matches!(self.previous.0.text, b";" | b"{") => {
+                self.emit(";", token);
+                self.copy(token);
+            }
             _ => self.copy(token),
         }
         let resume = std::mem::replace(&mut self.next, level.postponed.start);
@@ -104,12 +113,12 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn open(&mut self, bracket: Bracket) {
-        let is_declarator = matches!(bracket, Bracket::Operand | Bracket::Other);
+        let is_declarator = matches!(bracket, Bracket::Operand | Bracket::Cast | Bracket::Other);
         let outer = self.levels.last();
         self.levels.push(Level {
             bracket,
-            postponed: self.members_ahead.take().unwrap_or(0..0),
-            at_start: matches!(bracket, Bracket::File | Bracket::Block),
+            postponed: self.members_ahead.take().map_or(0..0, |(_, attributes)| attributes),
+            at_start: matches!(bracket, Bracket::File | Bracket::Block | Bracket::Members),
             in_label: false,
             has_initializer: false,
             in_typedef: is_declarator && outer.is_some_and(|outer| outer.in_typedef),
@@ -142,17 +151,10 @@ impl Rewriter<'_> {
         let (previous, closed) = self.previous;
         match previous.text {
             b"return" | b"else" | b"do" | b"case" | b"sizeof" => true,
-            b")" => {
-                closed == Some(Bracket::Control) || closed == Some(Bracket::Operand) && self.follows_cast()
-            }
+            b")" => matches!(closed, Some(Bracket::Control | Bracket::Cast)),
             b"}" => closed == Some(Bracket::Block),
             b"]" | b"++" | b"--" => false,
             _ => previous.class == Class::Punctuator,
         }
-    }
-
-    /// Whether the text so far ends like `(T *)`, which cannot be an operand.
-    fn follows_cast(&self) -> bool {
-        self.out.text.ends_with("* ) ") || self.out.text.ends_with("void ) ")
     }
 }

@@ -1,8 +1,7 @@
-//! Keywords, attributes, and the starts of declarations.
+//! Keywords, and the starts of declarations.
 
 use super::{Bracket, Mark, Rewriter};
-use crate::check::is_meaningful_attribute;
-use crate::error::Checked;
+use crate::error::{Checked, unsupported};
 use crate::source::lexer::{Class, Token};
 
 impl<'s> Rewriter<'s> {
@@ -13,15 +12,68 @@ impl<'s> Rewriter<'s> {
             self.level().in_label =
                 token.text == b"case" || token.class == Class::Word && self.peek(1).text == b":";
         }
+        self.notice_implicit_int(bracket == Bracket::File);
+    }
+
+    /// Whether a parameter, its K&R declaration or a type name may start with this token.
+    pub(super) fn may_start_parameter(&self, token: Token) -> bool {
+        match self.previous.0.text {
+            b"(" | b"," => is_modifier(token.text),
+            b")" => token.text == b"register" && self.levels.len() == 1 && self.follows_names(),
+            _ => false,
+        }
+    }
+
+    /// Whether the parentheses before the next token end a list of names after a name, as in a K&R definition.
+    fn follows_names(&self) -> bool {
+        let mut before = self.tokens[..self.next - 1].iter().rev();
+        before
+            .find(|token| token.class != Class::Word && token.text != b",")
+            .is_some_and(|open| open.text == b"(")
+            && before.next().is_some_and(|name| !starts_type(name.text))
+    }
+
+    /// Only at file scope can a declaration do without any specifier.
+    pub(super) fn notice_implicit_int(&mut self, at_file_scope: bool) {
         let modifiers = (0..).take_while(|&ahead| is_modifier(self.peek(ahead).text)).count();
         let (first, second) = (self.peek(modifiers), self.peek(modifiers + 1));
         let declares = first.class == Class::Word
-            && matches!(second.text, b"(" | b"[" | b"=" | b"," | b";")
+            && matches!(second.text, b"(" | b"[" | b"=" | b"," | b";" | b")" | b"}")
+            && !matches!(first.text, b"struct" | b"union" | b"enum")
             && !starts_type(first.text)
             && !self.maybe_types.contains(first.text);
-        if (declares || first.text == b"*") && (modifiers > 0 || bracket == Bracket::File) {
+        if (declares || matches!(first.text, b"*" | b")")) && (modifiers > 0 || at_file_scope) {
             self.implicit_int = Some(self.next + modifiers);
         }
+    }
+
+    /// Whether a type name surely comes next. Few names in typedefs end in `_t` and are not types.
+    pub(super) fn is_at_type(&self) -> bool {
+        let first = self.peek(0).text;
+        let length = (0..).take_while(|&ahead| self.peek(ahead).class == Class::Word).count();
+        let stars = (length..).take_while(|&ahead| self.peek(ahead).text == b"*").count();
+        is_basic_type(first)
+            || matches!(first, b"const" | b"volatile" | b"struct" | b"union" | b"enum")
+            || first.ends_with(b"_t") && self.maybe_types.contains(first)
+            || stars > 0 && self.peek(length + stars).text == b")"
+    }
+
+    /// The checker refuses a statement, if it is needed. These are the forms that lang-c cannot parse.
+    pub(super) fn assembly(&mut self, keyword: Token, at_start: bool) -> Checked<()> {
+        let qualifiers = (0..).take_while(|&ahead| self.peek(ahead).class == Class::Word).count();
+        if at_start && self.levels.len() == 1 && self.peek(0).text == b"(" {
+            self.copy(keyword);
+            return unsupported(self.last_emitted(), "top-level assembly");
+        }
+        let is_unusual =
+            (0..qualifiers).any(|ahead| !self.peek(ahead).text.windows(8).any(|part| part == b"volatile"));
+        if is_unusual && self.peek(qualifiers).text == b"(" {
+            self.mark("0", Mark::Refused("inline assembly"), keyword);
+            self.next = self.after_group(self.next + qualifiers);
+        } else {
+            self.copy(keyword);
+        }
+        Ok(())
     }
 
     pub(super) fn word(&mut self, token: Token<'s>) {
@@ -86,12 +138,13 @@ impl<'s> Rewriter<'s> {
     fn tag(&mut self, keyword: Token) {
         self.copy(keyword);
         let start = self.next;
-        while matches!(self.peek(0).text, b"__attribute__" | b"__attribute") {
-            self.next = self.after_group(self.next + 1);
+        while self.is_at_attributes() {
+            self.next = self.after_attributes();
         }
         let name = usize::from(self.peek(0).class == Class::Word);
         if self.peek(name).text == b"{" {
-            self.members_ahead = Some(start..self.next);
+            let body = if keyword.text == b"enum" { Bracket::Enumerators } else { Bracket::Members };
+            self.members_ahead = Some((body, start..self.next));
         }
     }
 
@@ -102,37 +155,12 @@ impl<'s> Rewriter<'s> {
         self.emit("\"\"", Token { end: self.tokens[self.next - 1].end, ..first });
     }
 
-    /// Keeps only the attributes that mean something, which leaves none in most places that lang-c lacks.
-    pub(super) fn attributes(&mut self) -> Checked<()> {
-        let (keyword, previous) = (self.peek(0), self.previous);
-        let end = self.after_group(self.next + 1);
-        self.next += 3;
-        while self.next + 2 < end {
-            let name = self.peek(0);
-            let has_arguments = self.peek(1).text == b"(";
-            let after = if has_arguments { self.after_group(self.next + 1).min(end) } else { self.next + 1 };
-            let bare = str::from_utf8(name.text).unwrap_or_default().trim_matches('_');
-            if is_meaningful_attribute(bare) {
-                self.emit("__attribute__((", keyword);
-                self.emit(&format!("__{bare}__"), name);
-                self.next += 1;
-                self.previous = (name, None);
-                self.open(Bracket::Other);
-                self.run(after)?;
-                self.close_level();
-                self.emit("))", self.tokens[after - 1]);
-            }
-            self.next = after;
-        }
-        (self.next, self.previous) = (end, previous);
-        Ok(())
-    }
-
-    /// The index of the token after the parentheses that open at `open`.
-    fn after_group(&self, open: usize) -> usize {
+    /// The index of the token after the brackets that open at `open`.
+    pub(super) fn after_group(&self, open: usize) -> usize {
         let mut depth = 0;
         for (index, token) in self.tokens.iter().enumerate().skip(open) {
-            depth += i32::from(token.text == b"(") - i32::from(token.text == b")");
+            depth +=
+                i32::from(matches!(token.text, b"(" | b"[")) - i32::from(matches!(token.text, b")" | b"]"));
             if depth <= 0 {
                 return index + 1;
             }
@@ -142,10 +170,11 @@ impl<'s> Rewriter<'s> {
 }
 
 /// A declaration specifier that names no type.
-fn is_modifier(word: &[u8]) -> bool {
+pub fn is_modifier(word: &[u8]) -> bool {
     matches!(
         word,
         b"static"
+            | b"typedef"
             | b"extern"
             | b"register"
             | b"auto"
@@ -157,21 +186,14 @@ fn is_modifier(word: &[u8]) -> bool {
     )
 }
 
-/// A keyword that a declarator or a parenthesis may follow directly. Reserved names count as such.
-fn starts_type(word: &[u8]) -> bool {
+fn is_basic_type(word: &[u8]) -> bool {
     matches!(
         word,
-        b"void"
-            | b"char"
-            | b"short"
-            | b"int"
-            | b"long"
-            | b"float"
-            | b"double"
-            | b"signed"
-            | b"unsigned"
-            | b"typeof"
-            | b"asm"
-            | [b'_', b'_' | b'A'..=b'Z', ..]
+        b"void" | b"char" | b"short" | b"int" | b"long" | b"float" | b"double" | b"signed" | b"unsigned"
     )
+}
+
+/// A keyword that a declarator or a parenthesis may follow directly. Reserved names count as such.
+pub fn starts_type(word: &[u8]) -> bool {
+    is_basic_type(word) || matches!(word, b"typeof" | b"asm" | [b'_', b'_' | b'A'..=b'Z', ..])
 }

@@ -1,7 +1,10 @@
 //! Constant expressions (C17 6.6).
 
+pub mod math;
+
 use std::cmp::Ordering;
 
+use asterix_ir as ir;
 use rustc_apfloat::ieee::{Double, Quad, Single, X87DoubleExtended};
 use rustc_apfloat::{Float as _, FloatConvert, Status};
 
@@ -101,8 +104,23 @@ pub fn evaluate(expr: &Expr) -> Option<Constant> {
             Complex(real, imaginary) => Some(Scalar(if *second { imaginary } else { real })),
             _ => None,
         },
+        ExprKind::Instruction(op, args) if op.is_pure() => instruction(op, args, &expr.ty),
         _ => None,
     }
+}
+
+fn instruction(op: &ir::Op, args: &[Expr], ty: &Type) -> Option<Constant> {
+    let ir_type = |ty: &Type| match ty.kind {
+        Kind::Int(int) => Some(int.ir()),
+        Kind::Float(float) => Some(float.ir()),
+        _ => None,
+    };
+    let operand = |arg: &Expr| match (ir_type(&arg.ty)?, evaluate(arg)?) {
+        (ty, Scalar(bits)) => Some((ty, ty.truncate(bits))),
+        _ => None,
+    };
+    let bits = ir::fold(op, &args.iter().map(operand).collect::<Option<Vec<_>>>()?, ir_type(ty)?)?;
+    Some(Scalar(ty.int().map_or(bits, |int| int.wrap(bits))))
 }
 
 pub fn truth(expr: &Expr) -> Option<bool> {
@@ -118,7 +136,7 @@ fn is_true(value: Constant, ty: &Type) -> bool {
     }
 }
 
-fn address(place: &Expr) -> Option<Constant> {
+pub fn address(place: &Expr) -> Option<Constant> {
     match &place.kind {
         ExprKind::Global(global) | ExprKind::String(global) => Some(Address(*global, 0)),
         ExprKind::Deref(pointer) => evaluate(pointer),
