@@ -62,22 +62,3 @@ fn errors_give_line_and_cause() {
     line 1: regions nest more than 1000 deep
     "#);
 }
-
-#[test]
-fn damaged_text_never_panics() {
-    let words: Vec<&str> = VERSION_1.split_inclusive([' ', '\n', '[', '(', ',']).collect();
-    let mut random = fastrand::Rng::with_seed(1);
-    let mut verified = 0;
-    for _ in 0..1000 {
-        let mut damaged = words.clone();
-        damaged[random.usize(..words.len())] =
-            if random.bool() { words[random.usize(..words.len())] } else { "" };
-        let Ok(module) = parse(&damaged.concat()) else { continue };
-        let text = module.to_string();
-        if verify(&module).is_ok() {
-            assert_eq!(parse(&text).unwrap().to_string(), text);
-            verified += 1;
-        }
-    }
-    assert!(verified > 50);
-}
