@@ -20,9 +20,14 @@ struct Entry {
     command: Option<String>,
 }
 
-/// The sources of a database, or of the one in a folder. A file that is compiled twice counts the first time.
+/// The path itself, or the database in the folder that it names.
+pub fn file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() }
+}
+
+/// A file that is compiled twice counts the first time.
 pub fn sources(path: &Path) -> Result<Vec<Source>> {
-    let path = if path.is_dir() { path.join("compile_commands.json") } else { path.to_owned() };
+    let path = file(path);
     let name = path.display();
     let text = fs::read(&path).with_context(|| format!("cannot read {name}"))?;
     let entries: Vec<Entry> =
@@ -49,7 +54,7 @@ impl Entry {
             (None, command) => words::split(command.as_ref().context("it has no command")?.as_bytes())?,
         };
         // The compiler's name, and a launcher's before it, pass for files to link.
-        let (_, command) = words::separate(words::expand(command, folder)?);
+        let (_, command) = words::separate(words::expand(command, folder)?.words);
         let invocation = Invocation::parse(command, folder)?;
         let path = folder.join(&self.file);
         let own = invocation.sources().find(|(source, _)| source.file_name() == path.file_name());

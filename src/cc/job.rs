@@ -1,17 +1,19 @@
 //! Does what a command line asks: preprocesses, compiles or links.
 //!
-//! Every file is made in a temporary folder, and takes its place only once the step has succeeded.
+//! Every file is made in a temporary folder, and takes its place only once the step has succeeded. Files
+//! take their places in the order of the sources, so that of two with one name the later wins, as in gcc.
 
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::invocation::{Invocation, Operand, Step};
-use super::{assembly, flags};
+use super::{assembly, flags, included};
 use crate::driver::{
     self, BuildOptions, Compiled, Destination, Input, Language, Reading, Scratch, Source, Unit, Word, host,
 };
@@ -19,23 +21,30 @@ use crate::output;
 
 struct Job<'a> {
     invocation: Invocation,
+    response_files: &'a [PathBuf],
     options: &'a BuildOptions,
     scratch: Scratch,
+    included: OnceLock<Vec<PathBuf>>,
+}
+
+/// A file in the temporary folder, and where it belongs.
+struct Pending {
+    written: PathBuf,
+    place: PathBuf,
 }
 
 /// A list of dependencies, on its way from the host compiler to its place.
 #[derive(Default)]
 struct SideFile {
     flags: Vec<OsString>,
-    /// Where it is written, and where it belongs.
-    paths: Option<(PathBuf, PathBuf)>,
+    file: Option<Pending>,
 }
 
 pub fn has_input(invocation: &Invocation) -> bool {
     invocation.operands.iter().any(|operand| !matches!(operand, Operand::Link(Word::Flag(_))))
 }
 
-pub fn run(mut invocation: Invocation, options: &BuildOptions) -> Result<()> {
+pub fn run(mut invocation: Invocation, response_files: &[PathBuf], options: &BuildOptions) -> Result<()> {
     let is_header = |(_, language): (_, &Language)| language.name().ends_with("-header");
     if invocation.step == Step::Link
         && invocation.sources().filter(|&source| is_header(source)).count()
@@ -43,7 +52,8 @@ pub fn run(mut invocation: Invocation, options: &BuildOptions) -> Result<()> {
     {
         invocation.step = Step::Object;
     }
-    let job = Job { invocation, options, scratch: Scratch::new()? };
+    let job =
+        Job { invocation, response_files, options, scratch: Scratch::new()?, included: OnceLock::new() };
     if job.invocation.step == Step::Link {
         return job.link();
     }
@@ -61,7 +71,13 @@ pub fn run(mut invocation: Invocation, options: &BuildOptions) -> Result<()> {
     }
     let results: Vec<_> =
         sources.into_par_iter().map(|(path, language)| job.translate(path, language)).collect();
-    driver::all_or_errors(results).map(drop)
+    driver::all_or_errors(results.into_iter().map(|files| install(files?)).collect()).map(drop)
+}
+
+/// Their places were checked beforehand. A source that is not preprocessed has written no dependencies.
+fn install(files: impl IntoIterator<Item = Pending>) -> Result<()> {
+    let mut written = files.into_iter().filter(|file| file.written.exists());
+    written.try_for_each(|file| Destination::for_text(&file.place)?.install(&file.written))
 }
 
 impl Job<'_> {
@@ -83,12 +99,12 @@ impl Job<'_> {
         }
         let status = command.status().context("cannot run the host compiler")?;
         ensure!(status.success(), "cannot preprocess {}", path.display());
-        self.install_side_file(side_file)?;
+        install(side_file.file)?;
         destination.map_or(Ok(()), |destination| destination.install(&text))
     }
 
     /// `-c`, `-S` and `-fsyntax-only`
-    fn translate(&self, path: &Path, language: &Language) -> Result<()> {
+    fn translate(&self, path: &Path, language: &Language) -> Result<Vec<Pending>> {
         let step = self.invocation.step;
         let usual = match step {
             _ if language.name().ends_with("-header") => path.with_added_extension("gch"),
@@ -96,17 +112,18 @@ impl Job<'_> {
             _ => name_here(path, "o"),
         };
         let output = self.invocation.output.clone().unwrap_or(usual);
-        let destination = Destination::for_code(&output, self.invocation.files())?;
-        match self.compile(path, language, &output)? {
-            _ if step == Step::Check => Ok(()),
-            Compiled::Object { path, .. } => destination.install(&path),
+        self.code_destination(&output)?;
+        let (compiled, side_file) = self.compile(path, language, &output)?;
+        let written = match compiled {
+            _ if step == Step::Check => return Ok(Vec::from_iter(side_file)),
+            Compiled::Object { path, .. } => path,
             Compiled::Unit(unit) => {
-                let destination = destination.sparing(unit.module.files.values().map(|file| &**file))?;
                 let object = self.object(unit)?;
                 let bytes = if step == Step::Assembly { assembly::of(&object)?.into_bytes() } else { object };
-                destination.install(&self.scratch.write("output", &bytes)?)
+                self.scratch.write("output", &bytes)?
             }
-        }
+        };
+        Ok(side_file.into_iter().chain([Pending { written, place: output }]).collect())
     }
 
     /// An object that was compiled with `--serial` has no ASIF, so that no link can parallelize it.
@@ -119,16 +136,20 @@ impl Job<'_> {
 
     fn link(&self) -> Result<()> {
         let output = self.invocation.output.as_deref().unwrap_or(Path::new("a.out"));
-        let destination = Destination::for_code(output, self.invocation.files())?;
+        let destination = self.code_destination(output)?;
         let input = |operand: &Operand| match operand {
-            Operand::Link(word) => Ok(Input::Word(word.clone())),
-            Operand::Source(path, language) => self.compile(path, language, output).map(Input::from),
+            Operand::Link(word) => Ok((Input::Word(word.clone()), None)),
+            Operand::Source(path, language) => {
+                self.compile(path, language, output).map(|(compiled, side_file)| (compiled.into(), side_file))
+            }
         };
-        let mut inputs = driver::all_or_errors(self.invocation.operands.par_iter().map(input).collect())?;
+        let compiled = driver::all_or_errors(self.invocation.operands.par_iter().map(input).collect())?;
+        let (mut inputs, side_files): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
         inputs.extend(self.invocation.verbose.then(|| Input::Word(Word::Flag("-v".into()))));
 
         let product = self.scratch.path(output)?;
         let linked = driver::link(inputs, &self.options.optimization, &self.scratch, &product)?;
+        install(side_files.into_iter().flatten())?;
         if self.invocation.summarizes {
             output::note(format_args!("{}: {}", output.display(), linked.summary));
         }
@@ -137,7 +158,12 @@ impl Job<'_> {
     }
 
     /// While Asterix reads a file, the host compiler gives its warnings and lists its dependencies.
-    fn compile(&self, path: &Path, language: &Language, output: &Path) -> Result<Compiled> {
+    fn compile(
+        &self,
+        path: &Path,
+        language: &Language,
+        output: &Path,
+    ) -> Result<(Compiled, Option<Pending>)> {
         let mut side_file = self.side_file(path, Some(output))?;
         let mut source = Source {
             path: path.to_owned(),
@@ -165,8 +191,7 @@ impl Job<'_> {
         }
         let step = [self.host_flags(output), side_file.flags.clone()].concat();
         let compiled = source.finish(reading, &step, !self.options.no_fallback, &self.scratch)?;
-        self.install_side_file(side_file)?;
-        Ok(compiled)
+        Ok((compiled, side_file.file))
     }
 
     /// What makes the host compiler do this step, as if it wrote to `output`.
@@ -215,7 +240,7 @@ impl Job<'_> {
         let dependencies = &self.invocation.dependencies;
         let mut flags = dependencies.flags.clone();
         if !dependencies.on_the_side {
-            return Ok(SideFile { flags, paths: None });
+            return Ok(SideFile { flags, file: None });
         }
         let output = self.invocation.output.as_ref();
         let usual = output.map_or(name_here(source, "d"), |output| output.with_extension("d"));
@@ -227,19 +252,23 @@ impl Job<'_> {
             let target = target.filter(|_| output.is_some()).map_or(name_here(source, "o"), Path::to_owned);
             flags.extend(["-MQ".into(), target.into()]);
         }
-        Ok(SideFile { flags, paths: Some((written, place)) })
-    }
-
-    /// A file that is not preprocessed has no dependencies.
-    fn install_side_file(&self, side_file: SideFile) -> Result<()> {
-        match side_file.paths {
-            Some((written, place)) if written.exists() => self.text_destination(&place)?.install(&written),
-            _ => Ok(()),
-        }
+        Ok(SideFile { flags, file: Some(Pending { written, place }) })
     }
 
     fn text_destination<'p>(&self, path: &'p Path) -> Result<Destination<'p>> {
-        Destination::for_text(path)?.sparing(self.invocation.files())
+        Destination::for_text(path)?.sparing(self.inputs_at_risk(path))
+    }
+
+    fn code_destination<'p>(&self, path: &'p Path) -> Result<Destination<'p>> {
+        Destination::for_code(path, self.inputs_at_risk(path))
+    }
+
+    /// The inputs that `output` might be. Finding the headers takes time, so only a text file is checked for that.
+    fn inputs_at_risk(&self, output: &Path) -> impl Iterator<Item = &Path> {
+        let is_text = output.is_file() && !driver::starts_with(output, &object::elf::ELFMAG);
+        let included = is_text.then(|| self.included.get_or_init(|| included::files(&self.invocation)));
+        let unnamed = self.response_files.iter().chain(included.into_iter().flatten());
+        self.invocation.files().chain(unnamed.map(PathBuf::as_path))
     }
 }
 

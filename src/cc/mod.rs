@@ -6,6 +6,7 @@
 mod assembly;
 pub mod database;
 mod flags;
+mod included;
 mod invocation;
 mod job;
 mod words;
@@ -28,7 +29,8 @@ const VERSION: &str =
 /// Runs one command line, given without the program's name.
 pub fn run(arguments: Vec<OsString>) -> Result<()> {
     let here = Path::new("");
-    let (own, words) = words::separate(words::expand(arguments, here)?);
+    let expanded = words::expand(arguments, here)?;
+    let (own, words) = words::separate(expanded.words);
     if host::is_mistaken_for_host() {
         return become_host(&words);
     }
@@ -45,7 +47,7 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
         return become_host(&words);
     }
     ensure!(has_input, "no input files");
-    job::run(invocation, &options)
+    job::run(invocation, &expanded.response_files, &options)
 }
 
 fn become_host(words: &[OsString]) -> Result<()> {

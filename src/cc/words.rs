@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{CommandFactory, Parser};
@@ -22,29 +22,31 @@ pub struct OwnFlags {
     pub options: BuildOptions,
 }
 
+#[derive(Default)]
+pub struct Expanded {
+    pub words: Vec<OsString>,
+    pub response_files: Vec<PathBuf>,
+}
+
 /// Replaces each `@file` with the words in it. Paths start at `folder`.
-pub fn expand(words: Vec<OsString>, folder: &Path) -> Result<Vec<OsString>> {
-    let mut expanded = Vec::new();
+pub fn expand(words: Vec<OsString>, folder: &Path) -> Result<Expanded> {
+    let mut expanded = Expanded::default();
     expand_into(&mut expanded, words, folder, 0)?;
     Ok(expanded)
 }
 
-fn expand_into(
-    expanded: &mut Vec<OsString>,
-    words: Vec<OsString>,
-    folder: &Path,
-    depth: usize,
-) -> Result<()> {
+fn expand_into(expanded: &mut Expanded, words: Vec<OsString>, folder: &Path, depth: usize) -> Result<()> {
     for word in words {
         let file = word.as_bytes().strip_prefix(b"@").map(|name| folder.join(OsStr::from_bytes(name)));
         // As in gcc, a word that names no file stays what it is.
         let Some((file, text)) = file.and_then(|file| fs::read(&file).ok().map(|text| (file, text))) else {
-            expanded.push(word);
+            expanded.words.push(word);
             continue;
         };
         ensure!(depth < MAX_RESPONSE_DEPTH, "{}: response files nest too deeply", file.display());
         let words = split(text.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&text));
         expand_into(expanded, words.with_context(|| file.display().to_string())?, folder, depth + 1)?;
+        expanded.response_files.push(file);
     }
     Ok(())
 }

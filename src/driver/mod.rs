@@ -25,7 +25,7 @@ pub use destination::Destination;
 pub use link::{Input, Word, link};
 pub use program::module;
 pub use scratch::Scratch;
-pub use source::{CompileFlags, Compiled, Language, Reading, Source, ensure_readable};
+pub use source::{CompileFlags, Compiled, Language, Reading, Source, ensure_readable, starts_with};
 pub use unit::{Instructions, Unit};
 
 /// The flags that change what becomes of a program's loops.
@@ -86,7 +86,9 @@ pub struct Built {
 
 /// An older file at `executable` stays intact until the new one is complete.
 pub fn build(inputs: &Inputs, options: &BuildOptions, executable: &Path) -> Result<Built> {
-    let (destination, scratch) = (Destination::for_code(executable, &inputs.files)?, Scratch::new()?);
+    let database = inputs.database.as_deref().map(crate::cc::database::file);
+    let destination = Destination::for_code(executable, inputs.files.iter().chain(&database))?;
+    let scratch = Scratch::new()?;
     let (line, fallbacks) = program::compile(inputs, options, &scratch)?;
     let product = scratch.path(executable)?;
     let linked = link(line, &options.optimization, &scratch, &product)?;

@@ -1,7 +1,8 @@
 //! Compiles one source file to ASIF, or has the host compiler take it.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -175,6 +176,11 @@ pub fn ensure_readable(file: &Path) -> Result<()> {
     let metadata = fs::metadata(file).with_context(|| format!("cannot read {}", file.display()))?;
     ensure!(!metadata.is_dir(), "cannot read {}: it is a folder", file.display());
     Ok(())
+}
+
+pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
+    let mut start = vec![0; magic.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
 }
 
 /// Anyone may have written the text, so it is always verified.

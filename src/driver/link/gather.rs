@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use super::outside::Outside;
 use super::trial::{self, Trial};
 use super::{Input, Word};
-use crate::driver::{Scratch, Unit, section};
+use crate::driver::{Scratch, Unit, section, starts_with};
 
 #[derive(Default)]
 pub struct Gathered {
@@ -27,11 +27,19 @@ pub struct Gathered {
     pub files: Vec<PathBuf>,
 }
 
+/// Fails where a link of separate objects would. Optimizing the whole program may remove the last use of a
+/// missing function, and `configure` would then take that function to exist.
 pub fn gather(inputs: Vec<Input>, scratch: &Scratch) -> Result<Gathered> {
-    if inputs.iter().all(Input::is_self_contained) {
+    let is_lenient = inputs.iter().filter_map(Input::word).any(Word::drops_dead_code);
+    if is_lenient && inputs.iter().all(Input::is_self_contained) {
         return Ok(Gathered { inputs, ..Gathered::default() });
     }
-    let trial = run_trial(&inputs, scratch)?;
+    let mut trial = run_trial(&inputs, scratch, |unit| trial::stand_in(&unit.module, !is_lenient));
+    if trial.is_err() && !is_lenient && inputs.iter().any(|input| input.unit().is_some()) {
+        // Only machine code tells which uses are real, and gives the linker's messages their places.
+        trial = run_trial(&inputs, scratch, |unit| unit.clone().compile_alone());
+    }
+    let trial = trial?;
     sort(inputs, trial, scratch)
 }
 
@@ -40,7 +48,7 @@ pub fn gather_part(inputs: Vec<Input>, scratch: &Scratch) -> Result<Gathered> {
     if inputs.iter().all(Input::is_self_contained) {
         return Ok(Gathered { inputs, ..Gathered::default() });
     }
-    if let Ok(trial) = run_trial(&inputs, scratch) {
+    if let Ok(trial) = run_trial(&inputs, scratch, |unit| trial::stand_in(&unit.module, false)) {
         return sort(inputs, trial, scratch);
     }
     let mut parts = Vec::new();
@@ -57,14 +65,18 @@ pub fn gather_part(inputs: Vec<Input>, scratch: &Scratch) -> Result<Gathered> {
     Ok(Gathered { inputs: parts, outside: Outside::opaque(), ..Gathered::default() })
 }
 
-fn run_trial(inputs: &[Input], scratch: &Scratch) -> Result<Trial> {
+fn run_trial(
+    inputs: &[Input],
+    scratch: &Scratch,
+    stand_in: impl Fn(&Unit) -> Result<Vec<u8>>,
+) -> Result<Trial> {
     let mut stand_ins = Vec::new();
     let mut words = Vec::new();
     for input in inputs {
         words.push(match input {
             Input::Word(word) => word.clone(),
             Input::Unit(unit) => {
-                let path = scratch.write(super::object_name(unit), &trial::stand_in(&unit.module)?)?;
+                let path = scratch.write(super::object_name(unit), &stand_in(unit)?)?;
                 stand_ins.push(path.canonicalize()?);
                 Word::File(path)
             }
@@ -171,7 +183,7 @@ fn members(bytes: &[u8]) -> Option<Vec<(&[u8], &[u8])>> {
 /// Spares reading a large file that has nothing to tell.
 fn is_shared_library(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.to_string_lossy().contains(".so."))
-        && trial::starts_with(path, &object::elf::ELFMAG)
+        && starts_with(path, &object::elf::ELFMAG)
 }
 
 fn read(path: &Path) -> Result<Vec<u8>> {

@@ -46,6 +46,12 @@ impl Word {
         }
     }
 
+    /// Whether code that nothing uses may refer to what nothing defines.
+    pub fn drops_dead_code(&self) -> bool {
+        self.linker_option() == Some("gc-sections")
+            || matches!(self, Word::Flag(flag) if flag == "-Wl,--gc-sections")
+    }
+
     /// The name of a linker option, without its dashes and value.
     pub fn linker_option(&self) -> Option<&str> {
         let Word::Linker(word) = self else { return None };

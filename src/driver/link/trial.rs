@@ -3,8 +3,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::io::Read;
+use std::fs;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -15,7 +14,7 @@ use object::{Architecture, BinaryFormat, Endianness, Object, ObjectSymbol, Secti
 
 use super::line::{self, Word};
 use crate::driver::section::Elf;
-use crate::driver::{Scratch, host};
+use crate::driver::{Scratch, host, starts_with};
 
 /// Paths are canonical.
 #[derive(Default)]
@@ -34,7 +33,7 @@ impl Trial {
         let product = scratch.path("a.out")?;
         let mut command = line::command(words, &product)?;
         // Our objects have no section for each function, so here a dead one would keep its references.
-        if words.iter().any(|word| word.linker_option() == Some("gc-sections")) {
+        if words.iter().any(Word::drops_dead_code) {
             command.arg("-Wl,--warn-unresolved-symbols,--no-fatal-warnings");
         }
         // GNU ld names archive members only when asked twice.
@@ -96,15 +95,12 @@ fn member_readings(line: &[u8]) -> impl Iterator<Item = (&[u8], Option<&[u8]>)> 
     places.map(move |at| (&inner[..at], Some(&inner[at + 1..])))
 }
 
-pub fn starts_with(path: &Path, magic: &[u8]) -> bool {
-    let mut start = vec![0; magic.len()];
-    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == magic
-}
-
 /// An object with the module's global symbols and named sections but no code: all that the trial needs.
-pub fn stand_in(module: &Module) -> Result<Vec<u8>> {
+/// If it is `demanding`, it links only when all that the module mentions is defined.
+pub fn stand_in(module: &Module, demanding: bool) -> Result<Vec<u8>> {
     let mut object = write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     object.add_section(Vec::new(), b".note.GNU-stack".to_vec(), SectionKind::Other);
+    let uses = object.add_section(Vec::new(), b".data.uses".to_vec(), SectionKind::Data);
     let mut sections = BTreeMap::new();
     for (id, symbol) in &module.symbols {
         let (kind, usual_section, section_kind) = match symbol.kind {
@@ -134,6 +130,11 @@ pub fn stand_in(module: &Module) -> Result<Vec<u8>> {
             let add = || object.add_section(Vec::new(), name.into(), section_kind);
             let section = *sections.entry(name).or_insert_with(add);
             object.add_symbol_data(entry, section, &[0; 8], 8);
+        }
+        if demanding && !module.is_defined(id) && symbol.kind != SymbolKind::ThreadLocal {
+            let offset = object.append_section_data(uses, &[0; 8], 8);
+            let flags = object::RelocationFlags::Elf { r_type: object::elf::R_X86_64_64 };
+            object.add_relocation(uses, write::Relocation { offset, symbol: entry, addend: 0, flags })?;
         }
     }
     Ok(object.write()?)
