@@ -1,71 +1,14 @@
 //! `build`, `run` and `ir`, as a user meets them.
 
-use std::fs;
-use std::os::unix::process::ExitStatusExt;
-use std::process::Command;
+#[allow(dead_code, reason = "shared with other tests")]
+#[path = "commands/project.rs"]
+mod project;
 
-use asterix_testsuite::process::{self, Outcome, PATIENCE};
-use tempfile::TempDir;
+use std::os::unix::process::ExitStatusExt;
+
+use project::Project;
 
 const HELLO: &[u8] = b"int puts(const char *);\nint main(void) { puts(\"hello\"); return 0; }\n";
-
-/// A temporary folder with some files, in which commands run.
-struct Project(TempDir);
-
-impl Project {
-    fn new(files: &[(&str, &[u8])]) -> Project {
-        let project = Project(tempfile::tempdir().unwrap());
-        files.iter().for_each(|(name, bytes)| project.write(name, bytes));
-        project
-    }
-
-    fn write(&self, name: &str, bytes: &[u8]) {
-        let path = self.0.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).unwrap();
-        fs::write(path, bytes).unwrap();
-    }
-
-    fn read(&self, name: &str) -> Vec<u8> {
-        fs::read(self.0.path().join(name)).unwrap()
-    }
-
-    fn listing(&self) -> Vec<String> {
-        let entries = fs::read_dir(self.0.path()).unwrap();
-        let mut names: Vec<_> =
-            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
-        names.sort();
-        names
-    }
-
-    /// Runs a shell command, in which `asterix` is the binary under test. Temporary files land in the project.
-    fn run(&self, line: &str) -> Outcome {
-        let mut shell = Command::new("sh");
-        shell
-            .arg("-c")
-            .arg(format!("asterix() {{ \"$ASTERIX\" \"$@\"; }}; {line}"))
-            .current_dir(self.0.path());
-        shell
-            .env("ASTERIX", env!("CARGO_BIN_EXE_asterix"))
-            .env("ASTERIX_VERIFY", "1")
-            .env("TMPDIR", self.0.path());
-        process::run(&mut shell, PATIENCE).unwrap()
-    }
-
-    #[track_caller]
-    fn output(&self, line: &str) -> String {
-        let outcome = self.run(line);
-        assert!(outcome.status.success(), "{line}: {}\n{}", outcome.status, outcome.stderr);
-        outcome.stdout_text()
-    }
-
-    #[track_caller]
-    fn fails(&self, line: &str, status: i32, message: &str) {
-        let outcome = self.run(line);
-        assert_eq!(outcome.status.code(), Some(status), "{line}: {}", outcome.stderr);
-        assert!(outcome.stderr.contains(message), "{line}: {}", outcome.stderr);
-        assert_eq!(outcome.stdout_text(), "", "{line}");
-    }
-}
 
 #[test]
 fn build_names_the_executable_after_the_first_file() {
@@ -95,7 +38,7 @@ fn run_passes_on_arguments_and_status_and_leaves_nothing() {
 #[test]
 fn run_passes_on_a_signal() {
     let project = Project::new(&[("die.c", b"int raise(int);\nint main(void) { return raise(15); }")]);
-    assert_eq!(project.run("exec \"$ASTERIX\" run --no-fallback die.c").status.signal(), Some(15));
+    assert_eq!(project.run("exec asterix run --no-fallback die.c").status.signal(), Some(15));
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod project;
 mod promises;
 mod reassociation;
 
-use project::Project;
+use project::{Project, assert_says};
 use serde_json::Value;
 
 /// What a command prints as JSON, given that it exits with this status.
@@ -32,10 +32,4 @@ fn loops(project: &Project, arguments: &str) -> Vec<Value> {
 fn verdicts(project: &Project, arguments: &str) -> String {
     let loops = loops(project, arguments);
     loops.iter().map(|found| found["verdict"].as_str().unwrap()).collect::<Vec<_>>().join(" ")
-}
-
-#[track_caller]
-fn assert_says(text: impl ToString, part: &str) {
-    let text = text.to_string();
-    assert!(text.contains(part), "no `{part}` in:\n{text}");
 }

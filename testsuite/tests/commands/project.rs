@@ -1,10 +1,26 @@
 //! Runs the binary under test as a user would: from a shell, in a folder of files.
 
-use std::fs;
+use std::path::Path;
 use std::process::Command;
+use std::{env, fs};
 
 use asterix_testsuite::process::{self, Outcome, PATIENCE};
 use tempfile::TempDir;
+
+/// Whether a test that needs these programs must skip. In CI it fails instead.
+pub fn lacks(programs: &[&str]) -> bool {
+    let is_missing = |program: &&&str| Command::new(program).arg("--version").output().is_err();
+    let Some(program) = programs.iter().find(is_missing) else { return false };
+    assert!(env::var_os("CI").is_none(), "{program} is not installed");
+    eprintln!("skipped: {program} is not installed");
+    true
+}
+
+#[track_caller]
+pub fn assert_says(text: impl ToString, part: &str) {
+    let text = text.to_string();
+    assert!(text.contains(part), "no `{part}` in:\n{text}");
+}
 
 /// A temporary folder with some files, in which commands run.
 pub struct Project(TempDir);
@@ -34,18 +50,19 @@ impl Project {
         names
     }
 
-    /// Runs a shell command, in which `asterix` is the binary under test. Temporary files land in the project.
+    /// A shell command, with the binaries under test on its `PATH`. Temporary files land in the project.
+    pub fn shell(&self, line: &str) -> Command {
+        let binary = Path::new(env!("CARGO_BIN_EXE_asterix"));
+        let mut path = binary.parent().unwrap().as_os_str().to_owned();
+        path.extend([":".into(), env::var_os("PATH").unwrap_or_default()]);
+        let mut shell = process::built_program("/bin/sh".as_ref());
+        shell.arg("-c").arg(line).current_dir(self.0.path());
+        shell.env("PATH", path).env("ASTERIX_VERIFY", "1").env("TMPDIR", self.0.path());
+        shell
+    }
+
     pub fn run(&self, line: &str) -> Outcome {
-        let mut shell = Command::new("sh");
-        shell
-            .arg("-c")
-            .arg(format!("asterix() {{ \"$ASTERIX\" \"$@\"; }}; {line}"))
-            .current_dir(self.0.path());
-        shell
-            .env("ASTERIX", env!("CARGO_BIN_EXE_asterix"))
-            .env("ASTERIX_VERIFY", "1")
-            .env("TMPDIR", self.0.path());
-        process::run(&mut shell, PATIENCE).unwrap()
+        process::run(&mut self.shell(line), PATIENCE).unwrap()
     }
 
     #[track_caller]
