@@ -11,6 +11,10 @@ use codespan_reporting::term::{self, Chars, Config};
 
 use crate::source::At;
 
+/// About how many characters of a line are shown, and what stands for the rest.
+const MAX_SHOWN: usize = 200;
+const CUT: &str = "...";
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
@@ -63,13 +67,13 @@ pub struct Diagnostic {
 
 impl Diagnostic {
     pub fn render(&self, colour: bool) -> String {
+        let file = Excerpt::new(self);
         let offset = |column: u32| {
-            let found = self.excerpt.char_indices().nth(column.saturating_sub(1) as usize);
-            found.map_or(self.excerpt.len(), |(offset, _)| offset)
+            let found = file.text.char_indices().nth((column as usize).saturating_sub(1 + file.skipped));
+            found.map_or(file.text.len() - 1, |(offset, _)| offset)
         };
         let label = Label::primary((), offset(self.column)..offset(self.column + self.width));
         let report = diagnostic::Diagnostic::error().with_message(&self.message).with_label(label);
-        let file = Excerpt { of: self, text: format!("{}\n", self.excerpt) };
         let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
         let config = Config { chars: Chars::ascii(), ..Config::default() };
         term::emit(&mut buffer, &config, &file, &report).expect("the label lies within the excerpt");
@@ -81,6 +85,21 @@ impl Diagnostic {
 struct Excerpt<'a> {
     of: &'a Diagnostic,
     text: String,
+    /// How many characters further left than in the line everything stands.
+    skipped: usize,
+}
+
+impl Excerpt<'_> {
+    /// A long line is cut down to the part around the column.
+    fn new(of: &Diagnostic) -> Excerpt<'_> {
+        let length = of.excerpt.chars().count();
+        let start = (of.column as usize).saturating_sub(MAX_SHOWN / 2).min(length.saturating_sub(MAX_SHOWN));
+        let start = if start > CUT.len() { start } else { 0 };
+        let shown: String = of.excerpt.chars().skip(start).take(MAX_SHOWN + CUT.len()).collect();
+        let before = if start > 0 { CUT } else { "" };
+        let after = if start + shown.chars().count() < length { CUT } else { "" };
+        Excerpt { of, text: format!("{before}{shown}{after}\n"), skipped: start - before.len() }
+    }
 }
 
 impl<'a> Files<'a> for Excerpt<'_> {
@@ -102,6 +121,10 @@ impl<'a> Files<'a> for Excerpt<'_> {
 
     fn line_number(&self, (): (), _index: usize) -> Result<usize, files::Error> {
         Ok(self.of.line.max(1) as usize)
+    }
+
+    fn column_number(&self, (): (), _index: usize, _byte: usize) -> Result<usize, files::Error> {
+        Ok(self.of.column as usize)
     }
 
     fn line_range(&self, (): (), _index: usize) -> Result<Range<usize>, files::Error> {

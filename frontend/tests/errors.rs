@@ -117,6 +117,16 @@ fn a_huge_line_number_is_shown() {
     assert!(error.render(false).contains("made.y:2000000000:9"), "{error}");
 }
 
+#[test]
+fn a_long_line_is_cut_down() {
+    let numbers = "1, ".repeat(1_000);
+    let report =
+        compile_source(&format!("int a[] = {{{numbers}oops, {numbers}}};")).unwrap_err().render(false);
+    let [_, place, _, excerpt, marks] = report.lines().collect::<Vec<_>>()[..] else { panic!("{report}") };
+    assert!(place.ends_with(":1:3012") && excerpt.len() < 250 && excerpt.ends_with("..."), "{report}");
+    assert_eq!(excerpt.find("oops"), marks.find("^^^^"));
+}
+
 fn compile_with(flags: &[&str], text: &[u8]) -> Result<Module, Error> {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("a file.c");
