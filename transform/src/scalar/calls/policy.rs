@@ -22,6 +22,9 @@ const GENEROUS: usize = 600;
 
 /// Only small functions are inlined into a caller beyond this size.
 const MAX_CALLER: usize = 5000;
+/// How often one round may copy the same code up a chain of calls, since each caller tidies it all again.
+/// The next round goes on from there.
+const MAX_COPIES: usize = 12;
 /// Bytes of locals that a caller may reach by inlining; far fewer where its frames pile up.
 const MAX_FRAME: u64 = 256 << 10;
 const MAX_RECURSIVE_FRAME: u64 = 256;
@@ -93,11 +96,13 @@ pub struct Policy<'a> {
     budget: &'a mut Budget,
     /// Of callees, which no longer change once their callers have their turn.
     summaries: FxHashMap<SymbolId, Summary>,
+    /// The longest chain of calls that this round has inlined into each function.
+    copies: FxHashMap<SymbolId, usize>,
 }
 
 impl<'a> Policy<'a> {
     pub fn new(graph: &'a CallGraph, recursive: &'a FxHashSet<SymbolId>, budget: &'a mut Budget) -> Self {
-        Policy { graph, recursive, budget, summaries: FxHashMap::default() }
+        Policy { graph, recursive, budget, summaries: FxHashMap::default(), copies: FxHashMap::default() }
     }
 
     /// The calls to inline into `symbol`, charged to the budget. The deepest in loops get first claim.
@@ -119,12 +124,19 @@ impl<'a> Policy<'a> {
             let is_free = callee.size <= TINY + func[call].args.len() || body.inlining == Inlining::Always;
             let is_only_call = self.graph.all_calls(target).is_some_and(|calls| calls.len() == 1);
             let has_room = callee.size <= SMALL || caller.size + callee.size <= MAX_CALLER;
+            let copies = self.copies.get(&target).map_or(1, |copies| copies + 1);
             if is_free
-                || (has_room && (is_only_call || self.pay(callee, limit(func, call, heat, body, callee))))
+                || (has_room
+                    && copies <= MAX_COPIES
+                    && (is_only_call || self.pay(callee, limit(func, call, heat, body, callee))))
             {
                 caller.size += callee.size;
                 caller.frame = frame;
                 chosen.insert(call);
+                if !is_free {
+                    let longest = self.copies.entry(symbol).or_default();
+                    *longest = copies.max(*longest);
+                }
             }
         }
         chosen

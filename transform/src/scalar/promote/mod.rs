@@ -21,8 +21,5 @@ pub fn promote(func: &mut Function) -> bool {
         locals = survey::survey(func);
     }
     let variables = split::split(func, &locals);
-    if !variables.is_empty() {
-        ssa::rename(func, &variables);
-    }
-    !variables.is_empty()
+    !variables.is_empty() && ssa::rename(func, &variables)
 }

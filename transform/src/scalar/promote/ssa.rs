@@ -16,6 +16,10 @@ use super::liveness::Liveness;
 use super::split::repeated_byte;
 use crate::scalar::flow::{Join, constant_offset};
 
+/// Each exit names every variable of its join. Where there are more than this of both, the code would grow
+/// with their product, so those variables stay in memory.
+const CROWD: usize = 128;
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Variable(u32);
 entity_impl!(Variable);
@@ -31,15 +35,23 @@ impl Variables {
     }
 }
 
-/// `locals` are the addresses of locals that are only loaded and stored whole, each with its type.
-pub fn rename(func: &mut Function, locals: &[(Value, Type)]) {
+/// `locals` are the addresses of locals that are only loaded and stored whole, each with its type. Says
+/// whether any was replaced.
+pub fn rename(func: &mut Function, locals: &[(Value, Type)]) -> bool {
     let mut variables = Variables { by_address: FxHashMap::default(), declared: PrimaryMap::new() };
     for &(address, ty) in locals {
         let name = func.producer(address).and_then(|local| local.text.clone());
         variables.by_address.insert(address, variables.declared.push((ty, name)));
     }
+    let mut passed = plan_joins(func, &variables);
+    let crowded = crowded_variables(func, &passed);
+    variables.by_address.retain(|_, variable| !crowded.contains(variable));
+    if variables.by_address.is_empty() {
+        return false;
+    }
+    passed.values_mut().for_each(|taken| taken.retain(|variable| !crowded.contains(variable)));
     let mut renamer = Renamer {
-        passed: plan_joins(func, &variables),
+        passed,
         variables: &variables,
         current: SecondaryMap::with_default(func.int(Type::I64, 0)),
         overwritten: Vec::new(),
@@ -48,6 +60,20 @@ pub fn rename(func: &mut Function, locals: &[(Value, Type)]) {
     };
     renamer.region(renamer.func.body, None);
     renamer.replaced.apply(renamer.func, renamer.func.body);
+    true
+}
+
+/// The variables of the joins that take a crowd of them, if a crowd of exits leads to such joins.
+fn crowded_variables(func: &Function, passed: &FxHashMap<Join, Vec<Variable>>) -> FxHashSet<Variable> {
+    let is_wide = |taken: &&Vec<Variable>| taken.len() > CROWD;
+    let mut exits = 0;
+    if passed.values().any(|taken| is_wide(&taken)) {
+        func.walk(func.body, &mut |holder| {
+            let joins = func[holder].regions.iter().filter_map(|&region| Join::of_exit(func, holder, region));
+            exits += joins.filter_map(|join| passed.get(&join)).filter(is_wide).count();
+        });
+    }
+    passed.values().filter(|taken| exits > CROWD && is_wide(taken)).flatten().copied().collect()
 }
 
 /// The variables that each join takes.
