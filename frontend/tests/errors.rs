@@ -154,6 +154,17 @@ fn flags_decide_some_refusals() {
 }
 
 #[test]
+fn c90_leaves_later_library_names_to_the_program() {
+    let source = b"double round(double), sqrt(double); double f(void) { return round(1.5) + sqrt(4.0); }";
+    let called = |flags: &[&str]| {
+        let module = compile_with(flags, source).unwrap();
+        ["round", "sqrt"].map(|name| module.find(name).is_some())
+    };
+    assert_eq!(called(&["-std=c89"]), [true, false]);
+    assert_eq!(called(&["-ansi", "-std=gnu89"]), [false, false]);
+}
+
+#[test]
 fn optimized_and_fortified_headers_are_not_refused() {
     let source = include_bytes!("fortified.c");
     for level in ["-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2", "-D_FORTIFY_SOURCE=3"] {

@@ -8,6 +8,9 @@ use crate::constant::{self, Constant, evaluate, math};
 use crate::error::Checked;
 use crate::tree::{Definition, Expr, ExprKind, Naming};
 
+/// Those of the functions that are folded whose names C90 reserves.
+const IN_C90: &str = "abs acos asin atan atan2 ceil cos cosh exp fabs floor fmod labs log log10 pow sin sinh sqrt strlen tan tanh";
+
 impl<'a> Checker<'a> {
     /// Replaces a call by its result, if it calls a known function on constants.
     pub(super) fn fold_call(&self, call: Expr) -> Expr {
@@ -26,6 +29,7 @@ impl<'a> Checker<'a> {
             (args.iter().map(scalar).collect::<Option<Vec<u128>>>(), self.literal_text(args));
         if numbers.is_none() && text.is_none()
             || !self.source.folds_library_calls
+            || self.source.is_strict_c90 && !IN_C90.split(' ').any(|known| known == name)
             || function.naming != Naming::External
             || function.ty.prototype()?.params.is_none()
             || !library::signature(name)?.is_compatible(&function.ty)

@@ -69,6 +69,8 @@ pub struct Source<'a> {
     pub gnu_inline: bool,
     /// Whether a call such as `sqrt(2.0)` is a constant.
     pub folds_library_calls: bool,
+    /// Whether the standard is ISO C90, which leaves names such as `round` to the program.
+    pub is_strict_c90: bool,
 }
 
 impl<'a> Source<'a> {
@@ -95,6 +97,7 @@ impl<'a> Source<'a> {
                     .iter()
                     .any(|flag| arg.as_encoded_bytes().starts_with(flag.as_bytes()))
             }),
+            is_strict_c90: is_strict_c90(options),
             gnu_inline: has_flag(&[
                 "-std=c89",
                 "-std=c90",
@@ -190,4 +193,10 @@ impl<'a> Source<'a> {
         let found = lines[..lines.partition_point(|line| line.start <= start)].last();
         found.copied().unwrap_or(Line { start: 0, file: FileId::from_u32(0), number: 1 })
     }
+}
+
+fn is_strict_c90(options: &Options) -> bool {
+    let mut flags = options.preprocessor_args.iter().rev().filter_map(|arg| arg.to_str());
+    let standard = flags.find(|flag| flag.starts_with("-std=") || *flag == "-ansi");
+    matches!(standard, Some("-ansi" | "-std=c89" | "-std=c90" | "-std=iso9899:1990" | "-std=iso9899:199409"))
 }
