@@ -70,10 +70,8 @@ fn build(
     let (bytes, relocs) = (compiled.code_buffer().to_vec(), compiled.buffer.relocs().to_vec());
     let frame = dwarf::prologue_steps(&compiled.buffer.unwind_info);
     let slots = compiled.buffer.frame_layout().expect("Cranelift describes each frame");
-    let shape = FrameShape {
-        slots: slots.stackslots.values().next().map_or(0, |slot| slot.offset as i32),
-        frame_pointer: slots.frame_to_fp_offset as i32,
-    };
+    let start = slots.stackslots.values().next().map_or(0, |slot| slot.offset as i32);
+    let frame_pointer = slots.frame_to_fp_offset as i32;
     let ranges = compiled.buffer.get_srclocs_sorted();
     // No range goes beyond its block, and a jump table is the last thing in one.
     let table_ends: Vec<usize> = ranges.iter().map(|range| range.end as usize).collect();
@@ -81,6 +79,9 @@ fn build(
         .iter()
         .filter_map(|range| Some((range.start as usize, *spans.get(range.loc.bits() as usize)?)));
     let spans = located.filter(|(_, span)| span.is_known()).collect();
+    // All locals share one slot, so there is no padding to count.
+    let shape =
+        FrameShape { slots: start, spills: start + context.func.fixed_stack_size() as i32, frame_pointer };
     let fixups = relocs.iter().map(|reloc| fixup(reloc, &context.func, &references));
     let mut fixups = fixups.collect::<Result<Vec<_>, _>>()?;
     fixups.sort_by_key(|fixup| fixup.offset);

@@ -50,6 +50,11 @@ pub fn listing(code: &Code, table_ends: &[Origin]) -> Result<Listing, FunctionEr
     Ok(Listing { items, pool })
 }
 
+/// Invalid, and without operands, if there are no bytes.
+pub fn one(bytes: &[u8]) -> Instruction {
+    Decoder::new(64, bytes, DecoderOptions::NONE).decode()
+}
+
 pub struct Reader<'c> {
     code: &'c Code,
     decoder: Decoder<'c>,

@@ -7,20 +7,12 @@
 
 use iced_x86::{Decoder, DecoderOptions, Register};
 
-use super::{Flow, Kind, Listing};
+use super::{Flow, FrameShape, Kind, Listing};
 use crate::abi::Stub;
 use crate::compile::Code;
 use crate::symbols::{Named, Reference};
 
 const MOVE_STACK: Reference = Reference::Call(Named::Stub(Stub::MoveStack));
-
-/// Offsets from the stack pointer, as the prologue leaves it.
-#[derive(Clone, Copy)]
-pub struct FrameShape {
-    /// The end of the outgoing arguments. Nothing lies exactly here, so all beyond has a displacement.
-    pub slots: i32,
-    pub frame_pointer: i32,
-}
 
 pub fn allow(listing: &mut Listing, code: &Code, shape: FrameShape) {
     if !code.fixups.iter().any(|fixup| fixup.target == MOVE_STACK) {

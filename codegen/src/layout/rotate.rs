@@ -15,19 +15,13 @@ const MAX_TEST_INSTS: usize = 12;
 
 pub fn loops(listing: Listing) -> Listing {
     let positions = listing.positions();
-    let mut items = Vec::with_capacity(listing.items.len());
-    for (index, item) in listing.items.iter().enumerate() {
-        let rotated = match item.kind {
-            Kind::Jump { condition: None, target } if positions[&target] < index => {
-                let body = positions[&target]..index + 1;
-                bottom_test(&listing.items[body.clone()], |exit| !body.contains(&positions[&exit]))
-            }
-            _ => None,
-        };
-        let first = items.len();
-        items.extend(rotated.unwrap_or_else(|| vec![item.kind.clone()]).into_iter().map(unlabelled));
-        items[first].label = item.label;
-    }
+    let items = listing.replace_each(|index, item| match item.kind {
+        Kind::Jump { condition: None, target } if positions[&target] < index => {
+            let body = positions[&target]..index + 1;
+            bottom_test(&listing.items[body.clone()], |exit| !body.contains(&positions[&exit]))
+        }
+        _ => None,
+    });
     Listing { items, ..listing }
 }
 
@@ -41,8 +35,4 @@ fn bottom_test(body: &[Item], is_outside: impl Fn(usize) -> bool) -> Option<Vec<
     copy.push(Kind::Jump { condition: Some(condition ^ 1), target: after.label? });
     copy.push(Kind::Jump { condition: None, target: exit });
     is_outside(exit).then_some(copy)
-}
-
-fn unlabelled(kind: Kind) -> Item {
-    Item { label: None, kind }
 }

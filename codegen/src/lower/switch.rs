@@ -1,6 +1,6 @@
 //! `Switch`: a binary search, down to jump tables where the cases are dense.
 
-use asterix_ir::{Case, InstId};
+use asterix_ir::{Case, InstId, Target};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64, I128};
 use cranelift_codegen::ir::{Block, InstBuilder, Opcode, Value};
@@ -27,7 +27,9 @@ impl Lowering<'_, '_> {
             I64 => {}
             _ => key = self.emit.resize(key, I32, false),
         }
-        Search { emit: self.emit, key, arms: &arms }.dispatch(cases);
+        let default = &self.func[inst.regions[0]];
+        let is_complete = default.insts.is_empty() && default.exit.target == Target::Unreachable;
+        Search { emit: self.emit, key, arms: &arms, is_complete }.dispatch(cases);
         for (&block, &region) in arms.iter().zip(&inst.regions) {
             self.arm(block, region, done);
         }
@@ -39,6 +41,8 @@ struct Search<'a, 'f> {
     /// Of 32 or 64 bits.
     key: Value,
     arms: &'a [Block],
+    /// The key always has a case, as in a computed `goto`.
+    is_complete: bool,
 }
 
 impl Search<'_, '_> {
@@ -64,7 +68,9 @@ impl Search<'_, '_> {
     }
 
     fn table(&mut self, cases: &[Case], low: u64, high: u64) {
-        if self.emit.type_of(self.key) == I64 {
+        // A few more entries save the subtraction.
+        let low = if low <= MAX_ENTRIES_PER_CASE { 0 } else { low };
+        if self.emit.type_of(self.key) == I64 && !self.is_complete {
             let outside = self.within(low, high).negated();
             self.emit.leave_if(&outside, self.arms[0]);
         }

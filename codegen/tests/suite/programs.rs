@@ -26,6 +26,11 @@ fn control_flow() {
 }
 
 #[test]
+fn jump_tables() {
+    check("dispatch.c");
+}
+
+#[test]
 fn locals_of_every_kind() {
     check("locals.c");
 }
