@@ -117,6 +117,10 @@ impl<'m> Writer<'m> {
         if source.linkage == Linkage::Common {
             let symbol = self.object.symbol_mut(symbol);
             (symbol.section, symbol.size, symbol.value) = (SymbolSection::Common, data.size, align);
+            // With the writer's own choice, `STT_COMMON`, the linker warns when it meets a definition.
+            let st_other =
+                if symbol.scope == SymbolScope::Linkage { elf::STV_HIDDEN } else { elf::STV_DEFAULT };
+            symbol.flags = SymbolFlags::Elf { st_info: elf::STB_GLOBAL << 4 | elf::STT_OBJECT, st_other };
             return Ok(());
         }
         let section =

@@ -69,7 +69,11 @@ impl Checker<'_> {
         if matches!(operation, "test_and_set" | "clear") {
             address = assignable(address, &Type::from(Int::UChar).pointer())?;
         }
-        Ok(self.atomic_operation(operation, Target::new(address, at)?, &mut args)?.after(orders))
+        let mut target = Target::new(address, at)?;
+        if sized.is_some() {
+            target.ty = target.word.clone();
+        }
+        Ok(self.atomic_operation(operation, target, &mut args)?.after(orders))
     }
 
     fn atomic_operation(&mut self, operation: &str, target: Target, args: &mut Vec<Expr>) -> Checked<Expr> {

@@ -16,6 +16,8 @@ use crate::source::literal::Units;
 use crate::tree::{Arith, Definition, Expr, ExprKind, Relation};
 use crate::types::{Int, Kind, Type};
 
+const OVERFLOW_OPS: [(&str, BinOp); 3] = [("add", BinOp::Add), ("sub", BinOp::Sub), ("mul", BinOp::Mul)];
+
 impl<'a> Checker<'a> {
     /// The builtins that do not evaluate their arguments as a call would.
     pub(super) fn syntactic_builtin(
@@ -50,6 +52,10 @@ impl<'a> Checker<'a> {
             ("__builtin_object_size" | "__builtin_dynamic_object_size", [_, kind]) => {
                 Expr::int(if self.integer_constant(kind)? < 2 { -1 } else { 0 }, Type::SIZE, at)
             }
+            (
+                "__builtin_add_overflow_p" | "__builtin_sub_overflow_p" | "__builtin_mul_overflow_p",
+                [a, b, model],
+            ) => overflows(name, self.value(a)?, self.value(b)?, self.expr(model)?, at)?,
             _ => return Ok(None),
         }))
     }
@@ -113,9 +119,10 @@ impl<'a> Checker<'a> {
             "strlen" => {
                 return Ok(self.literal_text(args).map(|text| Expr::int(text.len() as i128, Type::SIZE, at)));
             }
-            _ if name.ends_with("_overflow") || name.ends_with("_overflow_p") => {
-                self.overflow(name, args, at)?
+            "add_overflow_p" | "sub_overflow_p" | "mul_overflow_p" => {
+                return invalid(at, "this builtin takes 3 arguments");
             }
+            _ if name.ends_with("_overflow") => self.overflow(name, args, at)?,
             _ => match self.bit_builtin(name, args, at)? {
                 Some(result) => result,
                 None => return self.float_builtin(name, args, at),
@@ -180,44 +187,50 @@ impl<'a> Checker<'a> {
         Ok(Some(result.after(steps)))
     }
 
-    /// Computes in a type that holds the exact result, and sees whether that survives the conversion.
+    /// Sees whether the exact result survives the conversion.
     fn overflow(&mut self, name: &str, args: &mut Vec<Expr>, at: At) -> Checked<Expr> {
-        let ops = [("add", BinOp::Add), ("sub", BinOp::Sub), ("mul", BinOp::Mul)];
-        let Some((_, op)) = ops.into_iter().find(|(word, _)| name.contains(word)) else {
-            return unsupported(at, format!("`__builtin_{name}`"));
-        };
         let [mut a, mut b, result] = exactly(args, at)?;
-        let only_tests = name.ends_with("_p");
-        let ty = if only_tests {
-            result.ty.clone()
-        } else {
-            result.ty.pointee().map_or(Type::VOID, Type::unqualified)
-        };
-        if !ops.iter().any(|(word, _)| name.starts_with(word)) {
+        let ty = result.ty.pointee().map_or(Type::VOID, Type::unqualified);
+        if !OVERFLOW_OPS.iter().any(|(word, _)| name.starts_with(word)) {
             (a, b) = (assignable(a, &ty)?, assignable(b, &ty)?);
         }
-        if ![&a.ty, &b.ty, &ty].iter().all(|ty| ty.is_int()) {
-            return invalid(at, "this builtin takes two integers, and a pointer to an integer");
-        }
-        if [&a.ty, &b.ty, &ty].iter().any(|ty| ty.size() == Some(16)) {
-            return unsupported(at, "overflow checks on `__int128`");
-        }
-        // Only the product of two unsigned numbers can need all 128 bits.
-        let is_unsigned = op == BinOp::Mul && !a.ty.is_signed() && !b.ty.is_signed();
-        let wide = Type::from(if is_unsigned { Int::UInt128 } else { Int::Int128 });
         let mut steps = Vec::new();
-        let exact = instruction(
-            Op::Binary(op, Wrap::Wraps),
-            [convert(a, &wide), convert(b, &wide)],
-            wide.clone(),
-            at,
-        );
-        let exact = self.bind(exact, &mut steps);
+        let exact = self.bind(exact_result(name, a, b, &ty, at)?, &mut steps);
         let wrapped = || convert(exact.get(at), &ty);
-        steps.push(if only_tests { result } else { assign(dereference(result, at)?, wrapped(), at)? });
-        let differs = compare(Relation::Ne, convert(wrapped(), &wide), exact.get(at), at)?;
+        steps.push(assign(dereference(result, at)?, wrapped(), at)?);
+        let differs = compare(Relation::Ne, convert(wrapped(), &exact.ty), exact.get(at), at)?;
         Ok(convert(differs, &Type::BOOL).after(steps))
     }
+}
+
+/// Whether the exact result is beyond what `model` can hold, which may be a bit-field. Constants give a constant.
+fn overflows(name: &str, a: Expr, b: Expr, model: Expr, at: At) -> Checked<Expr> {
+    let wide = Type::from(Int::UInt128);
+    let exact = convert(exact_result(name, a, b, &model.ty, at)?, &wide);
+    let bits = model.bit_field().map(|field| field.width).or(model.ty.int().map(Int::bits)).unwrap_or(1);
+    let number = |value: u64| Expr::new(ExprKind::Const(value.into()), wide.clone(), at);
+    let above_least =
+        arithmetic(Arith::Add, exact, number(u64::from(model.ty.is_signed()) << (bits - 1)), at);
+    let beyond = compare(Relation::Gt, above_least, number(u64::MAX >> (64 - bits)), at)?;
+    let effects = if model.has_effects { vec![value_of(model)?] } else { Vec::new() };
+    Ok(convert(beyond, &Type::BOOL).after(effects))
+}
+
+/// The operation of an overflow check for the type `ty`, in a type that holds every result.
+fn exact_result(name: &str, a: Expr, b: Expr, ty: &Type, at: At) -> Checked<Expr> {
+    let Some((_, op)) = OVERFLOW_OPS.into_iter().find(|(word, _)| name.contains(word)) else {
+        return unsupported(at, format!("`__builtin_{name}`"));
+    };
+    if ![&a.ty, &b.ty, ty].iter().all(|ty| ty.is_int()) {
+        return invalid(at, "this builtin takes two integers, and a pointer to an integer");
+    }
+    if [&a.ty, &b.ty, ty].iter().any(|ty| ty.size() == Some(16)) {
+        return unsupported(at, "overflow checks on `__int128`");
+    }
+    // Only the product of two unsigned numbers can need all 128 bits.
+    let is_unsigned = op == BinOp::Mul && !a.ty.is_signed() && !b.ty.is_signed();
+    let wide = Type::from(if is_unsigned { Int::UInt128 } else { Int::Int128 });
+    Ok(instruction(Op::Binary(op, Wrap::Wraps), [convert(a, &wide), convert(b, &wide)], wide.clone(), at))
 }
 
 pub fn exactly<const N: usize>(args: &mut Vec<Expr>, at: At) -> Checked<[Expr; N]> {

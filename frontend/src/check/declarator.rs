@@ -120,6 +120,10 @@ impl<'a> Checker<'a> {
                 declared.params = Some(Params::Named(names));
                 Ok(Type::function(base.unqualified(), None, false))
             }
+            // As lang-c gives `()` where there is no name.
+            DerivedDeclarator::Function(function) if function.node.parameters.is_empty() => {
+                Ok(Type::function(base.unqualified(), None, false))
+            }
             DerivedDeclarator::Function(function) => {
                 let (checked, scope) =
                     self.scoped(Scope::default(), |c| c.with_lengths(|c| c.parameters(&function.node)));
@@ -183,7 +187,12 @@ impl<'a> Checker<'a> {
             let ParameterDeclaration { specifiers, declarator, extensions } = &parameter.node;
             let mut specifiers = self.specifiers(specifiers, false)?;
             self.attributes(extensions, &mut specifiers.attributes)?;
-            let declared = self.declarator(&specifiers, declarator.as_ref())?;
+            let mut declared = self.declarator(&specifiers, declarator.as_ref())?;
+            if let Some(taken) = declarator.as_ref().and_then(|syntax| self.bracketed_type(syntax)) {
+                let params = if taken.is_void() { Vec::new() } else { vec![taken.decayed()] };
+                declared.ty = Type::function(declared.ty.unqualified(), Some(params), false);
+                declared.name = None;
+            }
             if declared.ty.is_void() && declared.name.is_none() && function.parameters.len() == 1 {
                 break;
             }
@@ -193,6 +202,18 @@ impl<'a> Checker<'a> {
             locals.push(local);
         }
         Ok(locals)
+    }
+
+    /// The parameter `int (T)` is a function that takes a `T`, though lang-c has `T` for its name (C17 6.7.6.3).
+    fn bracketed_type(&self, syntax: &Node<Declarator>) -> Option<&Type> {
+        let DeclaratorKind::Declarator(inner) = &syntax.node.kind.node else { return None };
+        match &inner.node.kind.node {
+            DeclaratorKind::Identifier(name) if inner.node.derived.is_empty() => {
+                let Binding::Typedef(ty) = self.lookup(&name.node.name)? else { return None };
+                Some(ty)
+            }
+            _ => self.bracketed_type(inner),
+        }
     }
 
     pub(super) fn parameter(

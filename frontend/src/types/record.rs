@@ -158,7 +158,10 @@ fn place(member: &Member, end: u64, packing: &Packing) -> (u64, u32) {
         Some(width) => {
             let start = member.aligned.map_or(end, |aligned| round_up(end, limited(aligned)));
             let unit = 8 * member.ty.size().unwrap_or(0);
-            let straddles = start % (8 * u64::from(natural)) + u64::from(width) > unit;
+            let (step, width) = (8 * u64::from(natural), u64::from(width));
+            // A type aligned beyond its size always straddles, unless gcc takes the field for a plain integer.
+            let is_plain = width >= 8 && width.is_power_of_two() && start.is_multiple_of(width);
+            let straddles = !is_plain && (start % step + width).div_ceil(step) > unit / step;
             if straddles && !packed && packing.limit.is_none() { round_up(start, natural) } else { start }
         }
     };

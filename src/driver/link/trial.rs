@@ -10,7 +10,9 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use asterix_ir::{Linkage, Module, Name, SymbolKind, Visibility};
 use object::write::{self, SymbolSection};
-use object::{Architecture, BinaryFormat, Endianness, Object, ObjectSymbol, SectionKind, SymbolScope};
+use object::{
+    Architecture, BinaryFormat, Endianness, Object, ObjectSymbol, SectionKind, SymbolFlags, SymbolScope, elf,
+};
 
 use super::line::{self, Word};
 use crate::driver::section::Elf;
@@ -115,6 +117,9 @@ pub fn stand_in(module: &Module, demanding: bool) -> Result<Vec<u8>> {
             _ => SymbolScope::Dynamic,
         };
         let is_common = symbol.linkage == Linkage::Common;
+        // As in our real objects, a common symbol has the type of any other variable.
+        let st_other = if scope == SymbolScope::Linkage { elf::STV_HIDDEN } else { elf::STV_DEFAULT };
+        let common = SymbolFlags::Elf { st_info: elf::STB_GLOBAL << 4 | elf::STT_OBJECT, st_other };
         let entry = object.add_symbol(write::Symbol {
             name: symbol.name.as_bytes().to_vec(),
             value: is_common.into(),
@@ -123,7 +128,7 @@ pub fn stand_in(module: &Module, demanding: bool) -> Result<Vec<u8>> {
             scope,
             weak: symbol.linkage == Linkage::Weak,
             section: if is_common { SymbolSection::Common } else { SymbolSection::Undefined },
-            flags: object::SymbolFlags::None,
+            flags: if is_common { common } else { SymbolFlags::None },
         });
         if is_defined && !is_common {
             let name = symbol.section.as_deref().unwrap_or(usual_section);
@@ -133,7 +138,7 @@ pub fn stand_in(module: &Module, demanding: bool) -> Result<Vec<u8>> {
         }
         if demanding && !module.is_defined(id) && symbol.kind != SymbolKind::ThreadLocal {
             let offset = object.append_section_data(uses, &[0; 8], 8);
-            let flags = object::RelocationFlags::Elf { r_type: object::elf::R_X86_64_64 };
+            let flags = object::RelocationFlags::Elf { r_type: elf::R_X86_64_64 };
             object.add_relocation(uses, write::Relocation { offset, symbol: entry, addend: 0, flags })?;
         }
     }

@@ -44,6 +44,17 @@ fn an_archive_gives_only_the_members_that_are_needed() {
 }
 
 #[test]
+fn a_common_symbol_meets_its_definition_without_a_warning() {
+    let project = two_files();
+    project.write("common.c", b"int shared; int main(void) { return shared - 9; }");
+    project.write("defined.c", b"int shared = 9;");
+    project.output(&format!("{CC} -fcommon -c common.c && cc -c defined.c"));
+    for link in ["cc common.o", "asterix-cc common.o", "asterix-cc -fcommon common.c"] {
+        project.output(&format!("{link} defined.o -Wl,--fatal-warnings && ./a.out"));
+    }
+}
+
+#[test]
 fn members_of_the_same_name_are_told_apart() {
     let project = two_files();
     project.write("other/mix.c", b"long other(void) { return 5; }");

@@ -84,6 +84,8 @@ impl<'s> Rewriter<'s> {
             b"__thread" => self.emit("_Thread_local", token),
             b"__float128" => self.emit("_Float128", token),
             b"__float80" => self.emit("long double", token),
+            // lang-c reserves only this spelling, and would take the others for calls.
+            b"typeof" | b"__typeof__" => self.emit("__typeof", token),
             b"__const__" => self.emit("const", token),
             b"__int128" | b"__int128_t" => self.mark("long", Mark::Int128, token),
             b"__uint128_t" => self.mark("long unsigned", Mark::Int128, token),
