@@ -1,6 +1,6 @@
 //! Initializers, with designators and elided braces (C17 6.7.9).
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use lang_c::ast::{self, Designator, Expression, InitializerListItem};
@@ -11,7 +11,7 @@ use super::convert::{assignable, value_of};
 use crate::error::{Checked, invalid, unsupported};
 use crate::source::{At, Mark};
 use crate::tree::{Expr, ExprKind, Initializer, Part};
-use crate::types::{BitField, Kind, Length, MAX_SIZE, Type};
+use crate::types::{BitField, Kind, Length, MAX_SIZE, Record, Type};
 
 /// A range designator makes one part for each element.
 const MAX_RANGE_PARTS: u64 = 1 << 24;
@@ -39,6 +39,8 @@ struct Parts {
     /// The offset and index of each of the first `indexed` parts. Initializers that go in order never need it.
     by_offset: BTreeSet<(u64, usize)>,
     indexed: usize,
+    /// The member of each union that was last given a value, by the union's offset and type.
+    members: BTreeMap<(u64, *const Record), u64>,
 }
 
 impl<'a> Checker<'a> {
@@ -137,7 +139,10 @@ impl<'a> Checker<'a> {
             parts.clear(&union.slot);
         }
         let value = match &syntax.node {
-            ast::Initializer::List(items) => return self.braced(&target, items, parts).map(drop),
+            ast::Initializer::List(items) => {
+                parts.select_members(path);
+                return self.braced(&target, items, parts).map(drop);
+            }
             ast::Initializer::Expression(value) => self.operand(value)?,
         };
         while target.ty.is_aggregate() && !fills(&value, &target.ty) {
@@ -146,6 +151,7 @@ impl<'a> Checker<'a> {
             path.push(cursor);
             target = first;
         }
+        parts.select_members(path);
         parts.set(&target, value).map(drop)
     }
 
@@ -288,6 +294,17 @@ impl Parts {
         self.parts.push(Some(part));
     }
 
+    /// A union on the path that turns to another member loses what it held.
+    fn select_members(&mut self, path: &[Cursor]) {
+        for Cursor { slot, index } in path {
+            let Some(union) = slot.ty.record().filter(|record| record.is_union) else { continue };
+            let union: &Record = union;
+            if self.members.insert((slot.offset, union), *index).is_some_and(|earlier| earlier != *index) {
+                self.clear(slot);
+            }
+        }
+    }
+
     /// Forgets the earlier parts within an aggregate that is initialized anew.
     fn clear(&mut self, slot: &Slot) {
         if slot.offset < self.end && slot.ty.is_aggregate() {
@@ -305,6 +322,8 @@ impl Parts {
     /// Adds the parts of the last element of each range to every element.
     fn repeat(&mut self, mut parts: Vec<Part>, ranges: &[(u64, u64)], at: At) -> Checked<()> {
         for &(count, stride) in ranges {
+            // The range may have turned any union to another member.
+            self.members.clear();
             if count.saturating_mul(parts.len().max(1) as u64) > MAX_RANGE_PARTS {
                 return unsupported(at, format!("ranges of more than {MAX_RANGE_PARTS} values"));
             }

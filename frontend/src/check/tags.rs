@@ -111,6 +111,10 @@ impl<'a> Checker<'a> {
             return invalid(at, format!("a member cannot have the type `{ty}`, whose size is unknown"));
         }
         let width = match &syntax.node.bit_width {
+            // lang-c reads past them, but keeps none.
+            Some(width) if syntax.node.declarator.is_none() && syntax.span.end > width.span.end + 1 => {
+                return unsupported(at, "attributes after a bit-field without a name");
+            }
             Some(width) => Some(bit_width(self.integer_constant(width)?, &ty, declared.name.is_some(), at)?),
             None => None,
         };

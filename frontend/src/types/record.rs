@@ -150,18 +150,22 @@ fn place(member: &Member, end: u64, packing: &Packing) -> (u64, u32) {
     let packed = (member.packed || packing.packed) && (member.width.is_none() || packing.limit.is_none());
     let limited = |align: u32| packing.limit.map_or(align, |limit| align.min(limit));
     let natural = member.ty.align();
-    let align = limited(member.aligned.unwrap_or(1).max(if packed { 1 } else { natural }));
+    // gcc takes a bit-field that has the size and place of a plain integer for one, aligned as such.
+    let plain = member
+        .width
+        .filter(|&width| width >= 8 && width.is_power_of_two() && end.is_multiple_of(width.into()));
+    let own = if packed { 1 } else { natural.max(plain.unwrap_or(0) / 8) };
+    let align = limited(member.aligned.unwrap_or(1).max(own));
     let round_up = |bit: u64, align: u32| bit.next_multiple_of(8 * u64::from(align));
     let start = match member.width {
         None => round_up(end, align),
-        Some(0) => round_up(end, natural),
+        Some(0) => round_up(end, natural.max(member.aligned.unwrap_or(1))),
         Some(width) => {
             let start = member.aligned.map_or(end, |aligned| round_up(end, limited(aligned)));
             let unit = 8 * member.ty.size().unwrap_or(0);
             let (step, width) = (8 * u64::from(natural), u64::from(width));
-            // A type aligned beyond its size always straddles, unless gcc takes the field for a plain integer.
-            let is_plain = width >= 8 && width.is_power_of_two() && start.is_multiple_of(width);
-            let straddles = !is_plain && (start % step + width).div_ceil(step) > unit / step;
+            // A type aligned beyond its size always straddles.
+            let straddles = plain.is_none() && (start % step + width).div_ceil(step) > unit / step;
             if straddles && !packed && packing.limit.is_none() { round_up(start, natural) } else { start }
         }
     };

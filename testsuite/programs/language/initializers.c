@@ -36,5 +36,10 @@ int main(void) {
         CHECK(text[7] == 0 && fresh[1] == (round ? 0 : 7));
         text[7] = 1;
     }
+
+    union Halves { int all; struct { char low, high; }; };
+    union Halves turned = {.all = -1, .low = 1}, kept = {.high = 2, .low = 1};
+    static union Halves back[] = {[0].high = 2, [0].all = -1, [0].low = 1};
+    CHECK(turned.high == 0 && kept.high == 2 && back[0].high == 0 && back[0].low == 1);
     return finish();
 }

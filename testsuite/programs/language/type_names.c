@@ -3,6 +3,7 @@
 
 typedef int Number;
 typedef long __attribute__((aligned(32))) Wide;
+typedef int __attribute__((aligned(1))) Loose;
 #define ARRAY(type, length) __typeof__(__typeof__(type)[length])
 
 static int apply(int (*)(), int);
@@ -37,6 +38,9 @@ int main(void) {
 
     CHECK(sizeof(struct { char first; Wide odd : 3; }) == 64);
     CHECK(sizeof(struct { char first; Wide whole : 8; }) == 32);
+    CHECK(sizeof(struct { Loose whole : 32; char last; }) == 8);
+    CHECK(sizeof(struct { char first; Loose whole : 32; }) == 5);
+    CHECK(sizeof(struct { char first; int __attribute__((aligned(16))) : (0); char last; }) == 17);
     overflow();
     return finish();
 }

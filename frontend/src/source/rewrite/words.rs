@@ -19,7 +19,11 @@ impl<'s> Rewriter<'s> {
     pub(super) fn may_start_parameter(&self, token: Token) -> bool {
         match self.previous.0.text {
             b"(" | b"," => is_modifier(token.text),
-            b")" => token.text == b"register" && self.levels.len() == 1 && self.follows_names(),
+            b")" => {
+                matches!(token.text, b"register" | b"const" | b"volatile")
+                    && self.levels.len() == 1
+                    && self.follows_names()
+            }
             _ => false,
         }
     }
@@ -38,11 +42,11 @@ impl<'s> Rewriter<'s> {
         let modifiers = (0..).take_while(|&ahead| is_modifier(self.peek(ahead).text)).count();
         let (first, second) = (self.peek(modifiers), self.peek(modifiers + 1));
         let declares = first.class == Class::Word
-            && matches!(second.text, b"(" | b"[" | b"=" | b"," | b";" | b")" | b"}")
+            && matches!(second.text, b"(" | b"[" | b"=" | b"," | b";" | b":" | b")" | b"}")
             && !matches!(first.text, b"struct" | b"union" | b"enum")
             && !starts_type(first.text)
             && !self.maybe_types.contains(first.text);
-        if (declares || matches!(first.text, b"*" | b")")) && (modifiers > 0 || at_file_scope) {
+        if (declares || matches!(first.text, b"*" | b"(" | b")")) && (modifiers > 0 || at_file_scope) {
             self.implicit_int = Some(self.next + modifiers);
         }
     }
