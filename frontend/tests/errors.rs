@@ -67,6 +67,7 @@ fn valid_programs_that_are_refused() {
         "_Float128 q; double f(void) { return q; }",
         "void g(void) __attribute__((ms_abi)); void f(void) { g(); }",
         "#pragma scalar_storage_order big-endian",
+        "struct s { int : 3 __attribute__((aligned(16))); };",
         "__asm__(\".globl x\");",
         "void f(void) { asm goto(\"\" :::: out); out:; }",
         "struct s { void (*g)(int) __attribute__((ms_abi)); }; void f(struct s *p) { p->g(1); }",
