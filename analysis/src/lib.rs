@@ -1,4 +1,5 @@
 //! Facts about ASIF programs (Graft, in the papers). Nothing here changes a program.
 
+pub mod affine;
 pub mod loops;
 pub mod memory;

@@ -28,7 +28,9 @@ pub use ids::{FileId, InstId, LoopId, RegionId, Span, SymbolId, Value};
 pub use interpret::{Fault, Outcome, PieceOrder, RunOptions, interpret};
 pub use link::{LinkError, link};
 pub use module::{Data, Linkage, Module, Purity, Relocation, SourceLoop, Symbol, SymbolKind, Visibility};
-pub use op::{AtomicOp, BinOp, Case, Cast, Cmp, Hints, LoopTag, Op, Order, UnOp, Wrap};
+pub use op::{
+    AtomicOp, BinOp, Case, Cast, Cmp, Hints, Iterations, LoopTag, MAX_TILE_ROWS, Op, Order, UnOp, Wrap,
+};
 pub use text::{ParseError, Text, parse};
 pub use types::{Layout, Param, Scalar, Shape, Signature, Type};
 pub use verify::{VerifyError, verify};

@@ -110,7 +110,14 @@ pub enum Op {
         tag: LoopTag,
         granule: u32,
     },
+    /// `[rows: I64, columns: I64]`: runs its region, which takes `row, column` and is left only by its yield, once for
+    /// each tile of a grid that is not empty. A tile starts when all others that are in no later row and no later
+    /// column have ended. There are at most [`MAX_TILE_ROWS`] rows.
+    Tiles(LoopTag),
 }
+
+/// See [`Op::Tiles`].
+pub const MAX_TILE_ROWS: i64 = 64;
 
 /// What signed overflow of `Add`, `Sub`, `Mul` or `Shl` means. All other operations use `Wraps`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -276,7 +283,19 @@ pub struct LoopTag {
     pub inlined_at: Vec<Span>,
     /// On a `For` whose iterations are proved independent: how many of them the vectorizer runs at once.
     pub lanes: Option<u8>,
+    pub iterations: Iterations,
     pub hints: Hints,
+}
+
+/// What restructuring has found out about a `For`, so that the planner need not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Iterations {
+    #[default]
+    Unknown,
+    /// None touches memory that another writes.
+    Independent,
+    /// They depend on each other.
+    Ordered,
 }
 
 /// What the user asked of a loop, by pragma or flag.
@@ -331,16 +350,21 @@ impl Op {
         }
     }
 
+    /// Whether its regions may run on other threads, so that no value leads from one run of them to the next.
+    pub fn is_parallel(&self) -> bool {
+        matches!(self, Op::Prune { .. } | Op::Tiles(_))
+    }
+
     pub fn loop_tag(&self) -> Option<&LoopTag> {
         match self {
-            Op::Loop(tag) | Op::For { tag, .. } | Op::Prune { tag, .. } => Some(tag),
+            Op::Loop(tag) | Op::For { tag, .. } | Op::Prune { tag, .. } | Op::Tiles(tag) => Some(tag),
             _ => None,
         }
     }
 
     pub fn loop_tag_mut(&mut self) -> Option<&mut LoopTag> {
         match self {
-            Op::Loop(tag) | Op::For { tag, .. } | Op::Prune { tag, .. } => Some(tag),
+            Op::Loop(tag) | Op::For { tag, .. } | Op::Prune { tag, .. } | Op::Tiles(tag) => Some(tag),
             _ => None,
         }
     }

@@ -1,5 +1,6 @@
 //! Cost models (3PO, in the papers). They price a plan, and never say what is legal.
 
+pub mod nest;
 pub mod vector;
 mod work;
 

@@ -4,22 +4,28 @@
 //! `site` decides whether sharing pays, `board` is the protocol between caller and workers, and `pool` keeps
 //! the threads.
 //!
-//! The program must not notice any of it. So the runtime never allocates, does no floating-point arithmetic,
-//! leaves `errno` alone, and runs nothing before the first loop.
+//! Restructured nests also use `tiles`, the matrix `product`, `scratch` memory, and `apart` to inspect row pointers.
+//!
+//! The program must not notice any of it. So the runtime never calls `malloc`, does no floating-point arithmetic
+//! but the program's own, leaves `errno` alone, and runs nothing before the first loop.
 
 #![cfg_attr(not(test), no_std)]
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("Asterix builds programs for x86-64 Linux only");
 
+mod apart;
 mod board;
 mod job;
 mod ledger;
 mod order;
 mod os;
 mod pool;
+mod product;
+mod scratch;
 mod settings;
 mod site;
+mod tiles;
 
 use core::ffi::c_void;
 
@@ -98,9 +104,73 @@ fn run_measured(site: &Site, job: Job, settings: Settings) {
     }
 }
 
+/// The size of a tiling's tiles in one dimension, which has `length` values.
+#[unsafe(no_mangle)]
+pub extern "C" fn __asterix_tile_size(
+    tiling: usize,
+    dimension: usize,
+    proposed: u64,
+    flags: i64,
+    length: u64,
+) -> u64 {
+    tiles::size(tiling, dimension, proposed, flags, length.max(1))
+}
+
+/// Calls `tile(context, row, column)` for each tile of a grid, after those that are in no later row and column.
+///
+/// # Safety
+///
+/// Those calls must be safe in any such order, on any threads. The grid is not empty, and has at most 64 rows.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __asterix_tiles(tile: tiles::Tile, context: *mut c_void, rows: u64, columns: u64) {
+    // SAFETY: the caller's promise.
+    unsafe { tiles::run(tile, context, rows as u32, columns) }
+}
+
+/// Runs a matrix product and gives one, or gives zero and leaves it to the program's own loops.
+///
+/// # Safety
+///
+/// The elements within the product's domain can be accessed, and those that it writes are distinct.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __asterix_product(product: &product::Product) -> i64 {
+    // SAFETY: the caller's promise, and the processor has these vectors.
+    unsafe { product.run(product::widest()) }.is_some().into()
+}
+
+/// One if no written span overlaps another, nor itself in another row. Zero if one does, or in doubt.
+///
+/// # Safety
+///
+/// There are `count` spans, and their rows can be read.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __asterix_apart(spans: *const apart::Span, count: usize) -> i64 {
+    // SAFETY: the caller's promise.
+    unsafe { apart::are_apart(core::slice::from_raw_parts(spans, count)) }.unwrap_or(false).into()
+}
+
+/// Temporary memory, or null.
+#[unsafe(no_mangle)]
+pub extern "C" fn __asterix_borrow(bytes: usize) -> *mut u8 {
+    scratch::Block::borrow(bytes)
+        .map_or(core::ptr::null_mut(), |block| core::mem::ManuallyDrop::new(block).start())
+}
+
+/// # Safety
+///
+/// [`__asterix_borrow`] gave this address, and it is not used again.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __asterix_return(start: *mut u8) {
+    // SAFETY: the caller's promise.
+    drop(unsafe { scratch::Block::from_start(start) });
+}
+
 // Each executable and shared library keeps its own runtime to itself.
 #[cfg(embedded)]
-core::arch::global_asm!(".hidden __asterix_pieces", ".hidden __asterix_run");
+core::arch::global_asm!(
+    ".hidden __asterix_pieces, __asterix_run, __asterix_tile_size, __asterix_tiles",
+    ".hidden __asterix_apart, __asterix_borrow, __asterix_return, __asterix_product"
+);
 
 #[cfg(embedded)]
 #[panic_handler]

@@ -189,5 +189,6 @@ extern "C" fn unload() {
     if !is_taken() {
         stop();
         CREW.starter_exit.remove();
+        crate::scratch::release();
     }
 }

@@ -35,6 +35,7 @@ struct Loop<'a> {
     /// `null` unless the loop is vectorized.
     lanes: Option<u8>,
     reassociated: bool,
+    restructured: &'a [&'a str],
 }
 
 impl Explain {
@@ -51,6 +52,7 @@ impl Explain {
             reason: &report.reason,
             lanes: report.lanes,
             reassociated: report.reassociated,
+            restructured: &report.restructured,
         });
         if self.json {
             return output::print_json(&json!({ "loops": loops.collect::<Vec<_>>(), "summary": summary }));

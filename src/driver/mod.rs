@@ -121,15 +121,19 @@ pub fn optimize(
     };
     let verifying = verifies_every_pass();
     flags.hints.apply(module)?;
-    let plan =
-        asterix_transform::optimize(module, &asterix_transform::Options { parallel }, &mut |pass, module| {
+    let plan = asterix_transform::optimize(
+        module,
+        &asterix_transform::Options { parallel, tuned: Vec::new() },
+        &mut |pass, module| {
             observe(pass, module);
             // Later passes assume a valid module, so there is no going on.
             if verifying && let Err(error) = verify(module, pass) {
                 crate::output::report_error(&error);
                 std::process::exit(1);
             }
-        });
+        },
+    );
+    plan.warning().inspect(|warning| crate::output::note(format_args!("warning: {warning}")));
     flags.hints.enforce(module, &plan)?;
     Ok(plan)
 }

@@ -6,12 +6,14 @@ mod memory;
 mod parallel;
 mod pipeline;
 mod plan;
+mod restructure;
 mod scalar;
 #[cfg(test)]
 mod testing;
 mod tune;
 mod vector;
 
-pub use pipeline::{Options, PASSES, Parallel, optimize};
+pub use pipeline::{Options, PASSES, Parallel, TunedTiles, optimize};
 pub use plan::{LoopReport, Plan, Verdict};
+pub use restructure::Tiling;
 pub use scalar::canonicalize;

@@ -21,10 +21,19 @@ enum Overflow<'a> {
 impl Materializer {
     /// For code ahead of this loop. The default is for code where every value is in scope.
     pub fn before(func: &Function, looping: InstId) -> Self {
-        Materializer {
-            inside: func.values_defined_in(func[looping].regions[0]),
-            copies: FxHashMap::default(),
-        }
+        Materializer::around(func, &[looping])
+    }
+
+    /// For code ahead of all these loops, or in their place.
+    pub fn around(func: &Function, loops: &[InstId]) -> Self {
+        let inside =
+            loops.iter().flat_map(|&looping| func.values_defined_in(func[looping].regions[0])).collect();
+        Materializer { inside, copies: FxHashMap::default() }
+    }
+
+    /// Computes everything anew from here on, for a place where earlier results may be out of scope.
+    pub fn forget(&mut self) {
+        self.copies.clear();
     }
 
     pub fn value(&mut self, b: &mut Builder, value: Value) -> Value {

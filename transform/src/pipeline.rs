@@ -3,16 +3,36 @@
 use std::sync::LazyLock;
 
 use asterix_analysis::memory::{Memory, MemoryView};
-use asterix_ir::{Function, Module};
+use asterix_ir::{Function, Module, Span};
 use rayon::prelude::*;
 
 use crate::plan::{Plan, plan};
 use crate::scalar::{self, clean};
-use crate::{counted, memory, parallel, tune, vector};
+use crate::{counted, memory, parallel, restructure, tune, vector};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub parallel: Parallel,
+    pub tuned: Vec<TunedTiles>,
+}
+
+/// Tile sizes that were measured, for the [`Tiling`](crate::Tiling) at one place.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TunedTiles {
+    /// The last component of the file's path.
+    pub file: String,
+    pub line: u32,
+    pub ordinal: usize,
+    pub sizes: Vec<u32>,
+}
+
+impl Options {
+    pub(crate) fn tuned_sizes(&self, module: &Module, span: Span, ordinal: usize) -> Option<&[u32]> {
+        let file = module.files.get(span.file)?.rsplit('/').next()?;
+        let is_here =
+            |tuned: &&TunedTiles| (&*tuned.file, tuned.line, tuned.ordinal) == (file, span.line, ordinal);
+        self.tuned.iter().find(is_here).map(|tuned| &tuned.sizes[..])
+    }
 }
 
 /// When a loop that may run on several threads does.
@@ -32,6 +52,7 @@ enum Pass {
     Memory(fn(&mut Function, &MemoryView)),
     /// As `Memory`, with fresh facts: inlining, promotion and copying make pointers that the old ones lack.
     FreshMemory(fn(&mut Function, &MemoryView)),
+    Restructure,
     Plan,
 }
 
@@ -41,10 +62,12 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("inline", Pass::Module(scalar::inline)),
     // A bound that lives in memory must leave its loop before the loop can be counted.
     ("forward", Pass::FreshMemory(memory::forward)),
-    ("hoist", Pass::Memory(memory::hoist)),
+    ("hoist", Pass::Memory(memory::hoist_integers)),
     ("count", Pass::Memory(count)),
     // Unrolling makes the subscripts of small arrays constant, so that they can become values.
     ("unroll-fully", Pass::Function(unroll_fully)),
+    // Before accumulators leave memory, and before loads of data leave the loops that use them.
+    ("restructure", Pass::Restructure),
     ("promote-stores", Pass::FreshMemory(promote_stores)),
     // Counters that lived in memory are values now.
     ("recount", Pass::Memory(recount)),
@@ -67,10 +90,10 @@ pub static PASSES: LazyLock<Vec<&str>> = LazyLock::new(|| PIPELINE.iter().map(|p
 
 /// Takes a linked module to the form that a back end translates, showing it to `observe` after each pass.
 pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&str, &Module)) -> Plan {
-    let mut chosen = Plan::default();
+    let (mut chosen, mut restructured) = (Plan::default(), Default::default());
     let mut facts = Memory::analyse(&Module::default());
     for (name, pass) in PIPELINE {
-        if matches!(pass, Pass::FreshMemory(_) | Pass::Plan) {
+        if matches!(pass, Pass::FreshMemory(_) | Pass::Restructure | Pass::Plan) {
             facts = Memory::analyse(module);
         }
         match pass {
@@ -79,6 +102,7 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
             Pass::Memory(run) | Pass::FreshMemory(run) => {
                 each_function(module, |id, func| run(func, &facts.view(id)))
             }
+            Pass::Restructure => restructured = restructure::restructure(module, &facts, options),
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);
                 let steps = std::mem::take(&mut chosen.steps);
@@ -89,6 +113,7 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
         }
         observe(name, module);
     }
+    chosen.restructured = restructured;
     chosen
 }
 

@@ -83,7 +83,7 @@ impl Flow {
         match (func[region].exit.target, holder.map(|holder| &func[holder])) {
             (Target::Break(inst), _) => self.connect(edge, args, &func[inst].results),
             (Target::Goto(to), _) => self.connect(edge, args, &func[to].params),
-            (Target::Yield, Some(holder)) if !matches!(holder.op, Op::Prune { .. }) => match holder.op {
+            (Target::Yield, Some(holder)) if !holder.op.is_parallel() => match holder.op {
                 Op::Loop(_) => self.connect(edge, args, &func[region].params),
                 Op::For { .. } => {
                     self.connect(edge, args, &func[region].params[1..]);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use asterix_ir::{Cast, Function, InstId, Op, RegionId, Type, Value};
+use asterix_ir::{Cast, Function, InstId, Iterations, Op, RegionId, Type, Value};
 
 use super::access::{Access, Bytes, coalesce, shared_accesses};
 use super::carried::{Carried, Recurrence, carried};
@@ -59,6 +59,8 @@ pub enum Obstacle {
     UsesFrame(InstId),
     Recurrence(Recurrence),
     Conflict(Conflict),
+    /// Restructuring made the loop, to carry dependences.
+    Ordered,
     /// The analysis ran past its budget.
     TooLarge,
 }
@@ -93,6 +95,19 @@ impl Independent {
 
 pub fn independence(func: &Function, memory: &MemoryView, for_loop: InstId) -> Result<Independent, Obstacle> {
     let body = func[for_loop].regions[0];
+    let known = func[for_loop].op.loop_tag().map(|tag| tag.iterations);
+    if known == Some(Iterations::Ordered) {
+        return Err(Obstacle::Ordered);
+    }
+    if known == Some(Iterations::Independent) && func.escapes(body).is_empty() {
+        let carried = carried(func, for_loop).map_err(Obstacle::Recurrence)?;
+        return Ok(Independent {
+            carried,
+            checks: Vec::new(),
+            widenings: Vec::new(),
+            trusts_restrict: false,
+        });
+    }
     if func.insts_in(body).len() > MAX_INSTS {
         return Err(Obstacle::TooLarge);
     }

@@ -27,4 +27,5 @@ pub use flow::{Edge, Flow, Use};
 pub use independence::{Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence};
 pub use interval::{Interval, interval, most_trips};
 pub use poly::{Atom, Poly};
+pub(crate) use poly::{Monomial, gcd};
 pub use scope::{ENDLESS, Reading, Scope, Widening};

@@ -199,6 +199,6 @@ impl Mul<i128> for &Poly {
     }
 }
 
-pub(super) fn gcd(a: i128, b: i128) -> i128 {
+pub(crate) fn gcd(a: i128, b: i128) -> i128 {
     if b == 0 { a.abs() } else { gcd(b, a % b) }
 }

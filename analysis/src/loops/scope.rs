@@ -45,9 +45,14 @@ pub enum Reading {
 impl<'f> Scope<'f> {
     /// `root` is a `For` or a `Loop`.
     pub fn new(func: &'f Function, root: InstId) -> Self {
+        Scope::over(func, &[root])
+    }
+
+    /// Several loops as one, with the first as the root.
+    pub fn over(func: &'f Function, loops: &[InstId]) -> Self {
         let mut scope = Scope {
             func,
-            root,
+            root: loops[0],
             varying: FxHashMap::default(),
             holders: FxHashMap::default(),
             parents: FxHashMap::default(),
@@ -55,7 +60,7 @@ impl<'f> Scope<'f> {
             widened: RefCell::default(),
             memo: RefCell::default(),
         };
-        scope.enter(root);
+        loops.iter().for_each(|&root| scope.enter(root));
         scope
     }
 

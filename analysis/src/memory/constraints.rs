@@ -207,6 +207,7 @@ impl<'m> Flows<'m> {
                 self.pass(scope, &args[2..], &params[1..]);
                 self.pass(scope, &args[2..], &inst.results);
             }
+            Op::Tiles(_) => {}
             Op::Prune { .. } => {
                 for bound in self.nodes(scope, &func[inst.regions[0]].params) {
                     self.mix(&args[..2], bound);

@@ -105,6 +105,12 @@ const TABLE: &[(&str, Entry)] = &[
     ("exit _exit _Exit quick_exit abort", plain(".", Number).stops(Exits)),
     ("__assert_fail", plain("rr.r", Number).stops(Exits)),
     ("longjmp _longjmp siglongjmp", plain("k-", Number).stops(Exits)),
+    // The runtime, as restructured nests call it. Loops beside each call have the accesses that a row pointer hides.
+    ("__asterix_tile_size", plain(".....", Number)),
+    ("__asterix_borrow", plain(".", Blank(0)).stops(Allocates)),
+    ("__asterix_return", plain("f", Number).stops(Allocates)),
+    ("__asterix_apart", plain("w.", Number).stops(Allocates)),
+    ("__asterix_product", plain("wwrr", Number).stops(Allocates)),
     // Synchronization.
     ("pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock", plain("u", Number).stops(Atomic)),
     ("pthread_cond_signal pthread_cond_broadcast pthread_barrier_wait", plain("u", Number).stops(Atomic)),

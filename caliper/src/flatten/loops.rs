@@ -27,6 +27,7 @@ impl<'m> Flattener<'m> {
         let assumed = match inst.op {
             Op::For { step, .. } => self.counted_loop(frame, id, &args, step),
             Op::Prune { .. } => return self.prune(frame, id, &args),
+            Op::Tiles(_) => return self.tiles(frame, id, &args),
             Op::Graph => self.graph(frame, id),
             _ => self.plain_loop(frame, id, &args),
         };
@@ -81,6 +82,14 @@ impl<'m> Flattener<'m> {
         let partial = self.region(frame, piece)?;
         frame.bind(&frame.func[combine].params, &[&args[3..], &partial].concat());
         self.region(frame, combine)
+    }
+
+    /// One tile stands for all.
+    fn tiles(&mut self, frame: &mut Frame<'m>, id: InstId, args: &[Operand]) -> Option<Operands> {
+        let inst = &frame.func[id];
+        self.assume(inst.span, Assumed::Trips(1));
+        frame.bind(&frame.func[inst.regions[0]].params, args);
+        self.region(frame, inst.regions[0])
     }
 
     /// A function whose tail calls start its next iteration.

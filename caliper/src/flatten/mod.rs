@@ -192,7 +192,9 @@ impl<'m> Flattener<'m> {
             Op::If => self.conditional(frame, id)?,
             Op::Switch(ref cases) => self.switch(frame, id, cases)?,
             Op::Block => self.block(frame, id)?,
-            Op::Graph | Op::Loop(_) | Op::For { .. } | Op::Prune { .. } => self.any_loop(frame, id)?,
+            Op::Graph | Op::Loop(_) | Op::For { .. } | Op::Prune { .. } | Op::Tiles(_) => {
+                self.any_loop(frame, id)?
+            }
             Op::Call(_) => self.call(frame, id)?,
             _ => {
                 let result = if inst.op.is_pure() { self.compute(frame, id) } else { self.access(frame, id) };

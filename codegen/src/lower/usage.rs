@@ -70,7 +70,7 @@ impl Usage {
             self.record_uses(&inst.args, depth);
             self.record_definitions(&inst.results, depth);
             match &inst.op {
-                Op::Prune { .. } => return Err(FunctionError::Prune),
+                Op::Prune { .. } | Op::Tiles(_) => return Err(FunctionError::Prune),
                 Op::Call(signature) => check_signature(signature)?,
                 Op::Alloca => (self.has_alloca, self.grows_frame) = (true, true),
                 Op::DynamicLocal { .. } => self.grows_frame = true,

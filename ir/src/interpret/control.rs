@@ -130,6 +130,7 @@ impl<'m> Machine<'m> {
             Op::Loop(_) => self.repeat(frame, regions[0], args),
             Op::For { step, .. } => self.count(frame, regions[0], *step, &args),
             Op::Prune { granule, .. } => self.prune(frame, regions, *granule, &args).map(yielded),
+            Op::Tiles(_) => self.tiles(frame, regions[0], [0, 1].map(|at| args[at][0] as i64)),
             Op::Call(signature) => {
                 let results = self.call(args[0][0] as u64, &args[1..])?;
                 Ok(yielded(as_declared(&results, &signature.results)?))
@@ -177,6 +178,22 @@ impl<'m> Machine<'m> {
             }
         }
         Ok(leaving)
+    }
+
+    /// Row by row, or else column by column.
+    fn tiles(
+        &mut self,
+        frame: &mut Frame<'m>,
+        tile: RegionId,
+        [rows, columns]: [i64; 2],
+    ) -> Result<Leaving, Stop> {
+        for turn in 0..rows.saturating_mul(columns) {
+            let by_columns = self.options.pieces == PieceOrder::Backward;
+            let place =
+                if by_columns { [turn % rows, turn / rows] } else { [turn / columns, turn % columns] };
+            self.region(frame, tile, place.map(index).into())?;
+        }
+        Ok(yielded(Vec::new()))
     }
 
     fn prune(

@@ -100,6 +100,7 @@ fn parts(op: &Op) -> (&'static str, &'static str) {
         Op::Loop(_) => "loop",
         Op::For { .. } => "for",
         Op::Prune { .. } => "prune",
+        Op::Tiles(_) => "tiles",
     };
     (word, "")
 }

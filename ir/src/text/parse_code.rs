@@ -246,6 +246,7 @@ impl<'p, 't> CodeParser<'p, 't> {
                 Op::Local { size, align }
             }
             "loop" => Op::Loop(self.loop_attributes(None)?.0),
+            "tiles" => Op::Tiles(self.loop_attributes(None)?.0),
             "for" => self.loop_attributes(Some("step")).map(|(tag, step)| Op::For { tag, step })?,
             "prune" => {
                 self.loop_attributes(Some("granule")).map(|(tag, granule)| Op::Prune { tag, granule })?
@@ -264,6 +265,10 @@ impl<'p, 't> CodeParser<'p, 't> {
                 number = self.cursor().number()?;
             } else if self.cursor().eat("lanes") {
                 tag.lanes = Some(self.cursor().number()?);
+            } else if self.cursor().eat("independent") {
+                tag.iterations = crate::Iterations::Independent;
+            } else if self.cursor().eat("ordered") {
+                tag.iterations = crate::Iterations::Ordered;
             } else if self.cursor().eat("serial") {
                 tag.hints.serial = true;
             } else if self.cursor().eat("reassociate") {

@@ -127,7 +127,7 @@ impl<'m> CodePrinter<'m> {
             Op::SetErrno { code } => code.to_string(),
             Op::Switch(cases) => commas(cases.iter().map(case)),
             Op::VaRecord(record) => return layout(record),
-            Op::Loop(tag) => return self.loop_attributes(tag, "", 1),
+            Op::Loop(tag) | Op::Tiles(tag) => return self.loop_attributes(tag, "", 1),
             Op::For { tag, step } => return self.loop_attributes(tag, "step", *step),
             Op::Prune { tag, granule } => return self.loop_attributes(tag, "granule", *granule),
             _ => return String::new(),
@@ -140,6 +140,8 @@ impl<'m> CodePrinter<'m> {
         list.extend(tag.source.map(|source| format!("L{}", source.as_u32())));
         list.extend((number != 1).then(|| format!("{keyword} {number}")));
         list.extend(tag.lanes.map(|lanes| format!("lanes {lanes}")));
+        list.extend((tag.iterations == crate::Iterations::Independent).then(|| "independent".to_owned()));
+        list.extend((tag.iterations == crate::Iterations::Ordered).then(|| "ordered".to_owned()));
         list.extend(tag.hints.serial.then(|| "serial".to_owned()));
         list.extend(tag.hints.reassociate.then(|| "reassociate".to_owned()));
         if self.text.shows_spans() {

@@ -71,7 +71,7 @@ impl Checker<'_> {
         }
         let yields = self.head(id).map_err(|cause| format!("`{}`: {cause}", mnemonic(&inst.op)))?;
         let targets = self.open_targets(id);
-        let is_prune = usize::from(matches!(inst.op, Op::Prune { .. }));
+        let is_prune = usize::from(inst.op.is_parallel());
         self.prunes += is_prune;
         for (&region, yields) in inst.regions.iter().zip(&yields) {
             self.region(region, Some(yields))?;

@@ -7,6 +7,7 @@ pub mod affinity;
 pub mod fenv;
 pub mod futex;
 pub mod libc;
+pub mod pages;
 pub mod thread;
 
 use core::arch::asm;
@@ -18,6 +19,8 @@ enum Call {
     Write = 1,
     Open = 2,
     Close = 3,
+    Mmap = 9,
+    Munmap = 11,
     SchedYield = 24,
     GetPid = 39,
     GetRlimit = 97,

@@ -1,6 +1,7 @@
 //! What the environment asks for. It is read once, at the first loop.
 
 mod cores;
+pub mod tiles;
 
 use core::ffi::CStr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -55,6 +56,7 @@ impl Settings {
     }
 
     fn read() -> Settings {
+        tiles::read();
         let cores = cores::available();
         let threads = variable(c"ASTERIX_THREADS", "a positive number", positive)
             // OpenMP allows a list, with one number for each level of nesting.

@@ -140,7 +140,7 @@ fn compile_together(
     let mut program = join(inputs.into_iter().filter_map(into_unit).collect(), &outside)?;
     let (object, plan) = program.compile(flags, &replaceable)?;
     words.insert(place, Word::File(scratch.write("program.o", &object)?));
-    if ["__asterix_pieces", "__asterix_run"].iter().any(|entry| program.module.find(entry).is_some()) {
+    if program.module.symbols.values().any(|symbol| symbol.name.starts_with("__asterix_")) {
         words.insert(place + 1, Word::File(scratch.write("runtime.o", RUNTIME)?));
     }
     Ok((words, plan.summary(&program.module)))

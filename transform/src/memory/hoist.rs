@@ -20,11 +20,17 @@ use super::traffic::{Access, Traffic};
 /// A load may move when nothing in the loop may write its location. What may fault moves only if it is
 /// known not to, or under a guard that says that the loop would have run it.
 pub fn hoist(func: &mut Function, view: &MemoryView) {
-    visit_loops(func, view, &mut Hoist { view, wrappers: FxHashSet::default() });
+    visit_loops(func, view, &mut Hoist { view, moves_floats: true, wrappers: FxHashSet::default() });
+}
+
+/// As [`hoist`], but loads of floats stay: no bound or address needs them, and a nest is easier to reorder so.
+pub fn hoist_integers(func: &mut Function, view: &MemoryView) {
+    visit_loops(func, view, &mut Hoist { view, moves_floats: false, wrappers: FxHashSet::default() });
 }
 
 struct Hoist<'a> {
     view: &'a MemoryView<'a>,
+    moves_floats: bool,
     /// The `If`s that this pass has put around an instruction. Nothing depends on the zero that they give.
     wrappers: FxHashSet<InstId>,
 }
@@ -35,13 +41,15 @@ impl LoopPass for Hoist<'_> {
     fn visit(&mut self, func: &mut Function, id: InstId, _: &[InstId], readable: &mut Readable) -> Around {
         let traffic = Traffic::inside(func, self.view, id);
         let mut preheader = Preheader::new(func, self.view, readable, id);
-        preheader.walk(&mut Mover { traffic, wrappers: &mut self.wrappers, loaded: FxHashMap::default() });
+        let (wrappers, moves_floats) = (&mut self.wrappers, self.moves_floats);
+        preheader.walk(&mut Mover { traffic, moves_floats, wrappers, loaded: FxHashMap::default() });
         Around { before: preheader.insts, after: Vec::new() }
     }
 }
 
 struct Mover<'a> {
     traffic: Traffic,
+    moves_floats: bool,
     wrappers: &'a mut FxHashSet<InstId>,
     /// The loads that have left this loop.
     loaded: FxHashMap<(Address, Type), (Guard, Value)>,
@@ -90,6 +98,7 @@ impl Mover<'_> {
         let ty = func.ty(result);
         let load = Access::of(func, view, inst);
         let chosen = match &load {
+            Some(_) if ty.is_float() && !self.moves_floats => None,
             Some(load) if self.traffic.may_change(func, view, load) => None,
             Some(load) => {
                 if let Some(earlier) = self.earlier_load(load, path) {

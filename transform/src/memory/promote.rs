@@ -65,7 +65,8 @@ impl LoopPass for Promote<'_> {
         // A loop that is to become a vector loop must carry no more than its plan knows of.
         let is_opaque = |&inst: &InstId| {
             let op = &func[inst].op;
-            matches!(op, Op::Graph | Op::Prune { .. }) || op.loop_tag().is_some_and(|tag| tag.lanes.is_some())
+            matches!(op, Op::Graph | Op::Prune { .. } | Op::Tiles(_))
+                || op.loop_tag().is_some_and(|tag| tag.lanes.is_some())
         };
         if is_opaque(&id) || !traffic.is_small() || func.insts_in(func[id].regions[0]).iter().any(is_opaque) {
             return Around::default();

@@ -35,6 +35,8 @@ fn outline_in(module: &mut Module, id: SymbolId) {
             let symbols = Symbols::declare(module, id);
             let proxy = outline_prune(module, &mut func, inst, &symbols);
             module.functions.insert(symbols.proxy, proxy);
+        } else if matches!(func[inst].op, Op::Tiles(_)) {
+            outline_tiles(module, id, &mut func, inst);
         }
     }
     module.functions.insert(id, func);
@@ -115,6 +117,35 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
     let (insts, region) = (b.finish(), func[place].regions[0]);
     (func[region].insts, func[region].exit) = (insts, Exit::yields(&results));
     make_proxy(func, prune, &captures, &context, &partial)
+}
+
+/// `__asterix_tiles(proxy, context, rows, columns)`, with `proxy(context, row, column)`.
+fn outline_tiles(module: &mut Module, owner: SymbolId, func: &mut Function, place: InstId) {
+    let name = format!("{}.tile{}", module.symbols[owner].name, module.symbols.len());
+    let symbol = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
+    let run = module.import("__asterix_tiles");
+    module.symbols[run].visibility = Visibility::Hidden;
+    let tiles = vacate(func, place);
+    let (inst, region) = (func[tiles].clone(), func[place].regions[0]);
+    let captures = captures(module, func, inst.regions[0]);
+    let context = Record::of(func.types(&captures));
+    let mut b = Builder::new(func, inst.span);
+    let (address, entry) = (b.local(context.size.max(8) as u64, 16), b.func.symbol(symbol));
+    context.store(&mut b, address, &captures);
+    b.call(run, &[entry, address, inst.args[0], inst.args[1]], &[]);
+    let insts = b.finish();
+    (func[region].insts, func[region].exit) = (insts, Exit::yields(&[]));
+
+    let mut proxy = Function::new(Signature::scalars(&[Type::PTR, Type::I64, Type::I64], &[]), inst.span);
+    proxy.inlining = Inlining::Never;
+    let (body, params) = (proxy.body, proxy[proxy.body].params.clone());
+    let mut b = Builder::new(&mut proxy, inst.span);
+    let new = [&params[1..], &context.load(&mut b, params[0])].concat();
+    let old = [&func[inst.regions[0]].params[..], &captures].concat();
+    splice(&mut b, Copier::out_of(func), inst.regions[0], &old, &new);
+    let insts = b.finish();
+    (proxy[body].insts, proxy[body].exit) = (insts, Exit::new(Target::Return, &[]));
+    module.functions.insert(symbol, proxy);
 }
 
 /// Whole vectors, unless that leaves too few pieces: then those of the narrower vector loop, or single iterations.

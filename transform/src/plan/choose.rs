@@ -2,7 +2,7 @@
 
 use asterix_analysis::loops::{CarriedKind, Condition, Independent, Obstacle, independence, most_trips};
 use asterix_analysis::memory::MemoryView;
-use asterix_ir::{Function, InstId, Module, Op, RegionId, Span};
+use asterix_ir::{Function, InstId, Iterations, Module, Op, RegionId, Span};
 use asterix_oracle::{Prices, Work};
 
 use super::promises::promises;
@@ -45,6 +45,8 @@ struct Nest {
     saving: f64,
     work: Option<Work>,
     kept_serial: bool,
+    /// It is an outermost loop of a tile that is a task already.
+    in_tiles: bool,
     /// It reassociates. No flag and no choice of form has a say in that, so none changes the result.
     in_blocks: bool,
 }
@@ -73,6 +75,9 @@ impl Chooser<'_> {
         for &inst in &func[region].insts {
             if matches!(func[inst].op, Op::Loop(_) | Op::For { .. }) {
                 nests.push(self.nest(inst, frequency));
+            } else if matches!(func[inst].op, Op::Tiles(_)) {
+                let inner = self.survey(func[inst].regions[0], frequency);
+                nests.extend(inner.into_iter().map(|nest| Nest { in_tiles: true, ..nest }));
             } else if func[inst].op.loop_tag().is_none() {
                 let frequency = frequency * Prices::frequency(func, inst);
                 nests.extend(func[inst].regions.iter().flat_map(|&inner| self.survey(inner, frequency)));
@@ -103,7 +108,17 @@ impl Chooser<'_> {
             }
             work = Some(self.prices.work(func, inst, cycles / (cycles - saving).max(cycles / 32.0)));
         }
-        Nest { inst, legality, inner, lanes, saving: saving * frequency, work, kept_serial, in_blocks }
+        Nest {
+            inst,
+            legality,
+            inner,
+            lanes,
+            saving: saving * frequency,
+            work,
+            kept_serial,
+            in_tiles: false,
+            in_blocks,
+        }
     }
 
     /// Prices vectors for the loop as it will be behind its guard.
@@ -145,6 +160,7 @@ impl Chooser<'_> {
 
     fn decide(&self, nest: &Nest, within: Option<Span>, vectors: bool, decisions: &mut Vec<Decision>) {
         let (func, inst) = (self.func, &self.func[nest.inst]);
+        let within = within.or(nest.in_tiles.then_some(Span::NONE));
         let form = match (self.shared(nest), within) {
             (Ok(_) | Err(Reason::TooLittleWork { .. } | Reason::FewIterations), Some(outer)) => {
                 Form::Serial(Reason::Inside(outer))
@@ -165,13 +181,27 @@ impl Chooser<'_> {
                 _ => Vec::new(),
             };
             let inlined_at = tag.inlined_at.clone();
-            decisions.push(Decision { source, inlined_at, form, lanes, in_blocks: nest.in_blocks, promises });
+            let (in_blocks, is_restructured) = (nest.in_blocks, tag.iterations != Iterations::Unknown);
+            decisions.push(Decision {
+                source,
+                inlined_at,
+                form,
+                lanes,
+                in_blocks,
+                is_restructured,
+                promises,
+            });
         }
         nest.inner.iter().for_each(|inner| self.decide(inner, within, vectors && lanes.is_none(), decisions));
     }
 
     fn steps(&self, nests: &[Nest], allowed: &Allowed) -> Vec<Step> {
-        nests.iter().flat_map(|nest| self.steps_for(nest, allowed.threads > 0, allowed)).collect()
+        let in_tiles = Allowed { threads: 0, vectors: allowed.vectors, assumed: allowed.assumed.clone() };
+        let steps = nests.iter().flat_map(|nest| {
+            let allowed = if nest.in_tiles { &in_tiles } else { allowed };
+            self.steps_for(nest, allowed.threads > 0, allowed)
+        });
+        steps.collect()
     }
 
     fn steps_for(&self, nest: &Nest, may_share: bool, allowed: &Allowed) -> Vec<Step> {

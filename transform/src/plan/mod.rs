@@ -27,6 +27,7 @@ pub struct Plan {
     /// Refers to instructions, and so holds only until it is applied.
     pub(crate) steps: BTreeMap<SymbolId, Steps>,
     decisions: Vec<Decision>,
+    pub(crate) restructured: crate::restructure::Outcome,
 }
 
 #[derive(Debug)]
@@ -76,6 +77,8 @@ struct Decision {
     form: Form,
     lanes: Option<u8>,
     in_blocks: bool,
+    /// What is known of it was found when its nest was restructured.
+    is_restructured: bool,
     /// What threads or vectors take on trust, in words.
     promises: Vec<String>,
 }

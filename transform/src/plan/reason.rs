@@ -25,6 +25,7 @@ pub(super) enum Reason {
         other_writes: bool,
         cause: Cause,
     },
+    Ordered,
     TooLarge,
     ReturnsTwice,
     TooLittleWork {
@@ -112,6 +113,7 @@ impl Reason {
                 other_writes: conflict.other_writes,
                 cause: conflict.cause,
             },
+            Obstacle::Ordered => Reason::Ordered,
             Obstacle::TooLarge => Reason::TooLarge,
         }
     }
@@ -168,6 +170,7 @@ impl Reason {
             Reason::Conflict { write, other, other_writes, cause } => {
                 conflict_words(place, write, other, *other_writes, *cause)
             }
+            Reason::Ordered => "its iterations depend on each other".to_owned(),
             Reason::TooLarge => "it is too large for the dependence analysis's budget".to_owned(),
             Reason::ReturnsTwice => "its function calls `setjmp`, and is not optimized".to_owned(),
             Reason::TooLittleWork { cycles } => {
@@ -175,6 +178,9 @@ impl Reason {
             }
             Reason::FewIterations => {
                 "independent, but it has so few iterations that an inner loop is shared instead".to_owned()
+            }
+            Reason::Inside(outer) if !outer.is_known() => {
+                "independent, but it already runs inside a tile's task".to_owned()
             }
             Reason::Inside(outer) => format!(
                 "independent, but it already runs inside the parallel loop at {}",

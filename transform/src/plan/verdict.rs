@@ -6,6 +6,7 @@ use asterix_ir::{Module, SourceLoop, Span};
 
 use super::reason::{Place, Reason};
 use super::{Decision, Form, Plan};
+use crate::restructure::{Restructuring, Tiling};
 
 /// From the worst to the best.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -38,6 +39,8 @@ pub struct LoopReport {
     pub lanes: Option<u8>,
     /// A hint let it round floating-point sums or products in another order.
     pub reassociated: bool,
+    /// What was done to the order of its nest, such as "tiled for the cache".
+    pub restructured: Vec<&'static str>,
 }
 
 /// The summary names this many loops at most.
@@ -53,10 +56,34 @@ impl Plan {
         let mut reports: Vec<LoopReport> = module
             .loops
             .iter()
-            .map(|(id, source)| report(module, source, decided.get(&id).map_or(&[], Vec::as_slice)))
+            .map(|(id, source)| {
+                let copies = decided.get(&id).map_or(&[][..], Vec::as_slice);
+                let mut report = report(module, source, copies);
+                let mut changes =
+                    self.restructured.restructurings.iter().filter(|change| change.loops.contains(&id));
+                if let Some(change) =
+                    changes.clone().find(|change| !change.steps.is_empty()).or_else(|| changes.next())
+                {
+                    add_restructuring(&mut report, change, change.shared.contains(&id), copies);
+                }
+                report
+            })
             .collect();
         reports.sort_by_key(|report| report.span);
         reports
+    }
+
+    /// The sets of tile sizes, in the order of their numbers.
+    pub fn tilings(&self) -> &[Tiling] {
+        &self.restructured.tilings
+    }
+
+    /// What the user should know of the compiler's own state.
+    pub fn warning(&self) -> Option<String> {
+        self.restructured
+            .missing
+            .as_ref()
+            .map(|missing| format!("loop nests are not restructured: {missing}"))
     }
 
     /// What went parallel, in a line or two.
@@ -87,8 +114,9 @@ fn report(module: &Module, source: &SourceLoop, copies: &[&Decision]) -> LoopRep
         reason: if source.irregular { Reason::Irregular } else { Reason::OptimizedAway }.words(&place),
         lanes: copies.iter().filter_map(|copy| copy.lanes).max(),
         reassociated: copies.iter().any(|copy| copy.in_blocks),
+        restructured: Vec::new(),
     };
-    if let Some(best) = copies.iter().rev().max_by_key(|copy| copy.form.verdict()) {
+    if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));
     }
     if let Some(copy) = copies.iter().find(|copy| !copy.promises.is_empty()) {
@@ -106,6 +134,24 @@ fn report(module: &Module, source: &SourceLoop, copies: &[&Decision]) -> LoopRep
         report.reason += &format!("; serial when called {call}: {}", worse.form.words(&place));
     }
     report
+}
+
+fn add_restructuring(report: &mut LoopReport, change: &Restructuring, is_shared: bool, copies: &[&Decision]) {
+    if change.steps.is_empty() {
+        report.reason += "; its nest is not restructured, being too large for isl's budget";
+        return;
+    }
+    let best = if change.is_guarded { Verdict::Guarded } else { Verdict::Parallel };
+    if is_shared && report.verdict == Verdict::Serial {
+        (report.verdict, report.reason) = (best, "threads share its iterations in a new order".to_owned());
+    } else if copies.is_empty() {
+        report.reason = "its iterations run in a new order".to_owned();
+    } else if copies.iter().all(|copy| copy.is_restructured || copy.form.verdict() != Verdict::Parallel) {
+        report.verdict = report.verdict.min(best);
+    }
+    let check = if change.is_guarded { ", if a run-time check finds its rows and arrays apart" } else { "" };
+    report.reason += &format!("; its nest is restructured{check}: {}", change.steps.join(", "));
+    report.restructured = change.steps.clone();
 }
 
 impl Form {

@@ -84,7 +84,7 @@ impl Marker<'_> {
                     self.value_needs[result].push(Item::Value(param));
                 }
             }
-            Op::Prune { .. } => {
+            Op::Prune { .. } | Op::Tiles(_) => {
                 let inner =
                     inst.regions.iter().flat_map(|&r| func[r].params.iter().chain(&func[r].exit.args));
                 self.inst_needs[id].extend(inner.chain(&inst.results).copied().map(Item::Value));
@@ -104,7 +104,7 @@ impl Marker<'_> {
     fn has_effect(&self, inst: InstId) -> bool {
         match &self.func[inst].op {
             Op::Local { .. } | Op::DynamicLocal { .. } | Op::Alloca | Op::Load(Order::Plain) => false,
-            Op::If | Op::Switch(_) | Op::Block | Op::For { .. } | Op::Prune { .. } => false,
+            Op::If | Op::Switch(_) | Op::Block | Op::For { .. } | Op::Prune { .. } | Op::Tiles(_) => false,
             Op::Call(signature) => {
                 self.func.strict_float
                     || matches!(signature.params.first(), Some(Param::Result(_)))

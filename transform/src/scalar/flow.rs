@@ -16,7 +16,9 @@ impl Join {
     pub fn of_exit(func: &Function, holder: InstId, region: RegionId) -> Option<Join> {
         match (func[region].exit.target, &func[holder].op) {
             (Target::Yield, Op::Loop(_) | Op::For { .. }) => Some(Join::Start(region)),
-            (Target::Yield, Op::Prune { .. }) | (Target::Return | Target::Unreachable, _) => None,
+            (Target::Yield, Op::Prune { .. } | Op::Tiles(_)) | (Target::Return | Target::Unreachable, _) => {
+                None
+            }
             (Target::Yield, _) => Some(Join::After(holder)),
             (Target::Break(inst), _) => Some(Join::After(inst)),
             (Target::Goto(to), _) => Some(Join::Start(to)),

@@ -8,7 +8,7 @@
 //! The search is optimistic, so that it sees through cycles: an input counts only once it has an answer.
 //! The joins themselves are left for dead-code removal.
 
-use asterix_ir::{Function, Op, RegionId, Substitution, Value, Values};
+use asterix_ir::{Function, RegionId, Substitution, Value, Values};
 use cranelift_entity::SecondaryMap;
 
 use super::flow::walk_flows;
@@ -75,7 +75,7 @@ impl Order {
         for &inst in &func[region].insts {
             self.clock += 1;
             let (inst, start) = (&func[inst], self.clock);
-            let has_joins = !inst.regions.is_empty() && !matches!(inst.op, Op::Prune { .. });
+            let has_joins = !inst.regions.is_empty() && !inst.op.is_parallel();
             for &inner in &inst.regions {
                 self.define(&func[inner].params, start, has_joins);
                 self.number(func, inner);

@@ -89,7 +89,7 @@ fn streams(scope: &Scope) -> Vec<Stream> {
 fn own_accesses(func: &Function, region: RegionId) -> Vec<InstId> {
     let accesses = |&inst: &InstId| match func[inst].op {
         Op::Load(_) | Op::Store(_) => vec![inst],
-        Op::For { .. } | Op::Prune { .. } => Vec::new(),
+        Op::For { .. } | Op::Prune { .. } | Op::Tiles(_) => Vec::new(),
         _ => func[inst].regions.iter().flat_map(|&inner| own_accesses(func, inner)).collect(),
     };
     func[region].insts.iter().flat_map(accesses).collect()

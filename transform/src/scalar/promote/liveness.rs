@@ -54,7 +54,7 @@ impl<'a> Liveness<'a> {
 
     fn holder(&mut self, func: &Function, id: InstId, after: FixedBitSet) -> FixedBitSet {
         let inst = &func[id];
-        let may_skip = matches!(inst.op, Op::For { .. } | Op::Prune { .. });
+        let may_skip = matches!(inst.op, Op::For { .. }) || inst.op.is_parallel();
         let mut before = if may_skip { after.clone() } else { self.at(None) };
         self.live.insert(Join::After(id), after);
         for (index, &region) in inst.regions.iter().enumerate().rev() {

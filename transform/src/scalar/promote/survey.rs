@@ -58,7 +58,7 @@ impl Survey<'_> {
         let func = self.func;
         for &inst in &func[region].insts {
             self.inst(inst, prune);
-            let prune = if matches!(func[inst].op, Op::Prune { .. }) { Some(inst) } else { prune };
+            let prune = if func[inst].op.is_parallel() { Some(inst) } else { prune };
             for &inner in &func[inst].regions {
                 self.region(inner, prune);
             }

@@ -1,0 +1,179 @@
+//! The matrix product `c(i, j) += a(i, k) * b(k, j)`, packed, threaded, and in the widest vectors of the processor.
+//!
+//! Vectors and threads divide `i` and `j` only. Each element takes its terms in the order of `k`, rounded as the
+//! source rounds them, so the result is that of the loops to the last bit.
+
+mod block;
+mod domain;
+mod lanes;
+mod matrix;
+#[cfg(test)]
+mod tests;
+
+use core::ffi::c_void;
+use core::sync::atomic::AtomicI64;
+use core::sync::atomic::Ordering::Relaxed;
+
+use crate::job::Job;
+use crate::order::Order;
+use crate::os::fenv::FloatState;
+use crate::pool;
+use crate::scratch::Block;
+use crate::settings::Settings;
+use block::{BUFFER_BYTES, COLUMN_BYTES, Operands, Rounding};
+use domain::{Domain, I, J, K};
+use lanes::{Element, Width};
+use matrix::Matrix;
+
+// The flags of a product.
+const SINGLE: i64 = 1;
+const SUBTRACTS: i64 = 2;
+const SERIAL: i64 = 4;
+/// However small it is.
+const ALWAYS: i64 = 8;
+/// `a` or `b` overlaps `c`, and is to be read as it was before.
+const IN_PLACE: i64 = 16;
+/// Shifted left by the position of a scale.
+const SCALED: i64 = 32;
+/// Each term is added with a fused multiply-add.
+const FUSED: i64 = 256;
+
+/// Smaller products are left to the program's own loops: in each index, and in multiply-adds.
+const MIN_LENGTHS: [i64; 3] = [8, 8, 4];
+const MIN_TERMS: i64 = 4096;
+const TERMS_PER_CYCLE: u64 = 8;
+/// The cycles that a task should take at least.
+const GRAIN: u64 = 25_000;
+const TASKS_PER_THREAD: u64 = 6;
+/// A task's rows are a multiple of this, which suits every kernel.
+const ROW_GRANULE: i64 = 24;
+
+/// What compiled code passes.
+#[repr(C)]
+#[derive(Clone)]
+pub struct Product {
+    flags: i64,
+    /// Of `i`, `j` and `k`, with both ends included.
+    ranges: [[i64; 2]; 3],
+    /// Of `j - i`, `k - i` and `k - j`.
+    differences: [[i64; 2]; 3],
+    /// `c`, `a` and `b`.
+    matrices: [Matrix; 3],
+    /// The bits of the factors for `a`, for `b`, and for each product of the two.
+    scales: [u64; 3],
+}
+
+/// Blocks of `c`, which threads take in turn.
+struct Tasks<T> {
+    operands: Operands<T>,
+    width: Width,
+    /// The rows and columns of a block, and how many blocks there are each way.
+    sizes: [i64; 2],
+    counts: [i64; 2],
+    next: AtomicI64,
+    buffers: Block,
+}
+
+impl Product {
+    /// Gives `None`, having changed nothing, if the program's own loops have to do it.
+    ///
+    /// # Safety
+    ///
+    /// The elements within the domain can be accessed, and those of `c` are distinct.
+    pub unsafe fn run(&self, width: Width) -> Option<()> {
+        // SAFETY: the caller's promise.
+        unsafe { if self.has(SINGLE) { self.run_as::<f32>(width) } else { self.run_as::<f64>(width) } }
+    }
+
+    fn has(&self, flag: i64) -> bool {
+        self.flags & flag != 0
+    }
+
+    unsafe fn run_as<T: Element>(&self, width: Width) -> Option<()> {
+        let mut operands = self.operands::<T>()?;
+        let lengths = [I, J, K].map(|index| operands.domain.length(index));
+        let terms = lengths.iter().fold(1i64, |product, &length| product.saturating_mul(length));
+        let is_large =
+            terms >= MIN_TERMS && lengths.iter().zip(MIN_LENGTHS).all(|(&length, least)| length >= least);
+        // Lanes outside the domain compute too, and could trap.
+        let is_possible = !FloatState::current().has_traps() && (!self.has(FUSED) || width != Width::Sse);
+        ((is_large || self.has(ALWAYS)) && is_possible).then_some(())?;
+        // SAFETY: the caller's promise.
+        let _copies = if self.has(IN_PLACE) { Some(unsafe { operands.copy_factors() }?) } else { None };
+
+        let settings = Settings::get();
+        let cycles = terms as u64 / TERMS_PER_CYCLE;
+        let wanted = match () {
+            _ if self.has(SERIAL) || settings.threads == 1 || pool::is_taken() => 1,
+            _ if self.has(ALWAYS) => u64::MAX,
+            _ => cycles.saturating_sub(2 * pool::rousing_cost(settings)) / GRAIN,
+        };
+        let wanted = wanted.clamp(1, TASKS_PER_THREAD * u64::from(settings.threads)) as i64;
+        let (sizes, counts) = cut(lengths[0], lengths[1], COLUMN_BYTES / size_of::<T>() as i64, wanted);
+        let workers = wanted.min(counts[0] * counts[1]).min(settings.threads.into()) as u32;
+        let buffers = Block::borrow(workers as usize * BUFFER_BYTES)?;
+        let tasks = Tasks { operands, width, sizes, counts, next: 0.into(), buffers };
+        let context = core::ptr::from_ref(&tasks).cast_mut().cast();
+        // SAFETY: the tasks outlive the job, their blocks are disjoint, and each piece has its own buffer.
+        let job = unsafe { Job::new(work::<T>, context, workers, Order::Ascending) };
+        if workers == 1 {
+            job.run_alone(0..1)
+        } else {
+            drop(pool::share(job, 0..workers, settings))
+        };
+        Some(())
+    }
+
+    /// With `j` along the rows of `c`, if either index is.
+    fn operands<T: Element>(&self) -> Option<Operands<T>> {
+        let scale = |at: usize| self.has(SCALED << at).then(|| T::from_bits(self.scales[at]));
+        let mut operands = Operands {
+            domain: Domain::new(self.ranges, self.differences)?,
+            matrices: self.matrices,
+            scales: [scale(0), scale(1)],
+            negates: self.has(SUBTRACTS),
+            rounding: match scale(2) {
+                Some(scale) if self.has(FUSED) => Rounding::ScaledFused(scale),
+                Some(scale) => Rounding::Scaled(scale),
+                None if self.has(FUSED) => Rounding::Fused,
+                None => Rounding::Separate,
+            },
+        };
+        let [c, a, b] = self.matrices.map(Matrix::transposed);
+        if c.is_along_rows::<T>() && !self.matrices[0].is_along_rows::<T>() {
+            (operands.domain, operands.matrices) = (operands.domain.transposed(), [c, b, a]);
+            operands.scales.reverse();
+        }
+        Some(operands)
+    }
+}
+
+/// The sizes and counts of about `wanted` blocks. Tall ones pack `b` least often.
+fn cut(rows: i64, columns: i64, most_columns: i64, wanted: i64) -> ([i64; 2], [i64; 2]) {
+    let parts = |length: i64, size: i64| (length + size - 1) / size;
+    let granule = most_columns / block::PANELS;
+    let width = parts(parts(columns, parts(columns, most_columns)), granule) * granule;
+    let height = parts(parts(rows, parts(wanted, parts(columns, width))), ROW_GRANULE) * ROW_GRANULE;
+    ([height, width], [parts(rows, height), parts(columns, width)])
+}
+
+unsafe extern "C" fn work<T: Element>(tasks: *mut c_void, worker: i64) {
+    // SAFETY: `run_as` passes its tasks.
+    let Tasks { operands, width, sizes, counts, next, buffers } = unsafe { &*tasks.cast::<Tasks<T>>() };
+    let buffer = buffers.start().wrapping_add(worker as usize * BUFFER_BYTES).cast();
+    let taken = core::iter::repeat_with(|| next.fetch_add(1, Relaxed));
+    for task in taken.take_while(|&task| task < counts[0] * counts[1]) {
+        let [rows, columns] =
+            [(I, 0, task % counts[0]), (J, 1, task / counts[0])].map(|(index, at, number)| {
+                let whole = operands.domain.range(index);
+                whole.start + number * sizes[at]..whole.end.min(whole.start + (number + 1) * sizes[at])
+            });
+        // SAFETY: promised to `Product::run`; the block and the buffer are this thread's alone.
+        unsafe { T::multiply(*width, operands, rows, columns, buffer) };
+    }
+}
+
+/// The widest vectors that the processor and the kernel support.
+pub fn widest() -> Width {
+    Width::detect()
+}
