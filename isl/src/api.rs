@@ -48,17 +48,19 @@ pub(crate) fn api() -> Result<&'static Api, Missing> {
 }
 
 functions! {
+    ctx_abort(Raw);
     ctx_alloc() -> Raw;
     ctx_free(Raw);
     ctx_last_error(Raw) -> c_int;
+    ctx_reset_error(Raw);
+    ctx_reset_operations(Raw);
+    ctx_resume(Raw);
     ctx_set_max_operations(Raw, c_ulong);
     options_set_on_error(Raw, c_int) -> c_int;
     options_set_ast_build_atomic_upper_bound(Raw, c_int) -> c_int;
     options_set_ast_build_detect_min_max(Raw, c_int) -> c_int;
-    options_set_schedule_max_coefficient(Raw, c_int) -> c_int;
     options_set_schedule_max_constant_term(Raw, c_int) -> c_int;
     options_set_schedule_maximize_band_depth(Raw, c_int) -> c_int;
-    options_set_schedule_whole_component(Raw, c_int) -> c_int;
 
     val_free(Raw) -> Raw;
     val_get_d(Raw) -> f64;

@@ -1,9 +1,14 @@
 //! A budget of operations, and the ownership of isl's objects.
 
 use std::ffi::{CStr, CString, c_char, c_int};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
 
 use crate::api::{Api, Missing, Raw, api};
 
+/// The numbers in an integer program can grow until each operation takes seconds. Only a clock stops that.
+const PATIENCE: Duration = Duration::from_secs(5);
 const CONTINUE_ON_ERROR: c_int = 1;
 /// Larger numbers could overflow in the code that uses them.
 const MAX_NUMBER: f64 = (1u64 << 50) as f64;
@@ -40,6 +45,33 @@ impl Context {
     pub fn check(&self) -> Result<(), GaveUp> {
         // SAFETY: the context is alive.
         if unsafe { (self.api.ctx_last_error)(self.raw) } == 0 { Ok(()) } else { Err(GaveUp) }
+    }
+
+    /// Runs `work` on a budget of its own. If that does not suffice, the context goes on as if it had not been tried.
+    pub(crate) fn attempt<T>(&self, budget: u64, work: impl FnOnce() -> T) -> Result<Option<T>, GaveUp> {
+        // SAFETY: the context is alive.
+        let restart = |budget: u64| unsafe {
+            (self.api.ctx_resume)(self.raw);
+            (self.api.ctx_reset_error)(self.raw);
+            (self.api.ctx_reset_operations)(self.raw);
+            (self.api.ctx_set_max_operations)(self.raw, budget);
+        };
+        self.check()?;
+        restart(budget.min(self.budget));
+        let (address, abort, (done, waiting)) =
+            (self.raw.expose_provenance(), self.api.ctx_abort, mpsc::channel::<()>());
+        let result = thread::scope(|scope| {
+            scope.spawn(move || {
+                if waiting.recv_timeout(PATIENCE) == Err(mpsc::RecvTimeoutError::Timeout) {
+                    // SAFETY: the context outlives the scope. This sets a flag that isl has for other threads to set.
+                    unsafe { abort(std::ptr::with_exposed_provenance_mut(address)) };
+                }
+            });
+            let _done = done;
+            Some(work()).filter(|_| self.check().is_ok())
+        });
+        restart(self.budget);
+        Ok(result)
     }
 
     /// Reads an `isl_bool` or an `isl_size`.

@@ -6,8 +6,8 @@ use crate::api::{DIVISION, INPUT, OUTPUT, PARAMETER, Raw};
 use crate::context::{Owned, name};
 use crate::{Context, GaveUp, Map, Parameters, Set};
 
-/// A steeper skew leaves little reuse within a tile.
-const MAX_COEFFICIENT: c_int = 8;
+/// The scheduler's operations are far dearer than others, so it has few.
+const BUDGET: u64 = 100_000;
 /// A longer shift would fuse loops of constant length by running one after the other.
 const MAX_SHIFT: c_int = 48;
 
@@ -21,14 +21,12 @@ pub struct Affine {
 
 impl<'c> Set<'c> {
     /// An order of these points that keeps the dependences, with them short and its permutable bands deep.
-    pub fn schedule(&self, dependences: &Map<'c>, given: &Parameters<'c>) -> Map<'c> {
+    pub fn schedule(&self, dependences: &Map<'c>, given: &Parameters<'c>) -> Result<Option<Map<'c>>, GaveUp> {
         let (context, api) = (self.0.context, self.0.context.api);
         // SAFETY: each call consumes the constraints so far and a reference of its own.
-        unsafe {
-            (api.options_set_schedule_max_coefficient)(context.raw, MAX_COEFFICIENT);
+        context.attempt(BUDGET, || unsafe {
             (api.options_set_schedule_max_constant_term)(context.raw, MAX_SHIFT);
             (api.options_set_schedule_maximize_band_depth)(context.raw, 1);
-            (api.options_set_schedule_whole_component)(context.raw, 1);
             let mut constraints = (api.schedule_constraints_on_domain)(self.copy());
             constraints = (api.schedule_constraints_set_context)(constraints, given.copy());
             constraints = (api.schedule_constraints_set_validity)(constraints, dependences.copy());
@@ -36,7 +34,7 @@ impl<'c> Set<'c> {
             let schedule =
                 context.own((api.schedule_constraints_compute_schedule)(constraints), api.schedule_free);
             Map::new(context, (api.schedule_get_map)(schedule.raw))
-        }
+        })
     }
 }
 

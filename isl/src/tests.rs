@@ -17,7 +17,7 @@ fn sweeps(context: &Context) -> Result<Sweeps, GaveUp> {
     let (reads, writes) = (map("{ S[t, i] -> U[i - 1]; S[t, i] -> U[i + 1] }"), map("{ S[t, i] -> U[i] }"));
     let flow = reads.sources(&writes, &writes, &map("{ S[t, i] -> [t, i] }"));
     let any = context.parameters("[n] -> { : }");
-    let schedule = domain.schedule(&flow, &any);
+    let schedule = domain.schedule(&flow, &any)?.ok_or(GaveUp)?;
     let rows = schedule.parts()?[0].1.as_functions()?.ok_or(GaveUp)?;
     let rows = rows.into_iter().map(|row| row.coefficients).collect();
     Ok((flow.distances().signs()?, rows, schedule.starting_in(&domain).loops(&any)?))

@@ -14,6 +14,9 @@ use super::{arrays, extract, private, split};
 use crate::loops::{Condition, Poly};
 use crate::memory::MemoryView;
 
+/// A steeper skew leaves little reuse within a tile.
+const MAX_SKEW: i64 = 16;
+
 pub struct Model<'c> {
     pub region: Region,
     pub notation: Notation<'c>,
@@ -184,13 +187,18 @@ impl<'c> Model<'c> {
             dependences =
                 dependences.assuming_start(&points).assuming_end(&points).assuming(&self.given).coalesce();
         }
-        let schedule = points.schedule(&dependences, &self.given);
+        let Some(schedule) = points.schedule(&dependences, &self.given)? else { return Ok(None) };
         let mut rows: BTreeMap<usize, Row> = BTreeMap::new();
         for ([name, _], part) in schedule.parts()? {
             let (id, Some(functions)) = (self.statement(&name)?, part.as_functions()?) else {
                 return Ok(None);
             };
             for (at, function) in functions.into_iter().enumerate() {
+                let coefficients =
+                    function.coefficients.iter().chain(function.parameters.iter().map(|term| &term.1));
+                if coefficients.into_iter().any(|coefficient| coefficient.abs() > MAX_SKEW) {
+                    return Ok(None);
+                }
                 let indices =
                     self.region.statements[id].nesting.indices.iter().map(|&index| Some(Poly::from(index)));
                 let parameters =

@@ -195,8 +195,19 @@ impl Region {
         self.shares = shares.collect();
     }
 
+    /// A polynomial's value with each loop half done, if the values that do not vary were about `parameter`.
+    pub fn typical_value(&self, poly: &Poly, parameter: f64) -> f64 {
+        let value = |value: Value| match self.counters.get(&value) {
+            Some(counter) => self.typical_value(&(&counter.first + &counter.last), parameter) / 2.0,
+            None => parameter * self.shares.get(&value).unwrap_or(&1.0),
+        };
+        poly.terms()
+            .map(|(atoms, c)| atoms.iter().fold(c as f64, |product, atom| product * value(atom.value)))
+            .sum()
+    }
+
     /// The least and the most of a polynomial, if the values that do not vary were about `parameter`.
-    pub fn typical_range(&self, poly: &Poly, parameter: f64) -> [f64; 2] {
+    pub(super) fn typical_range(&self, poly: &Poly, parameter: f64) -> [f64; 2] {
         let range = |value: Value| match self.counters.get(&value) {
             Some(counter) => {
                 let low = self.typical_range(&counter.first, parameter)[0];

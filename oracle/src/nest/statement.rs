@@ -65,7 +65,7 @@ impl Profile {
         let unknown = |array: &&asterix_analysis::affine::Array| array.strides.iter().any(|s| s.degree() > 1);
         let size =
             SIZES[usize::from(region.arrays.values().any(|array| array.is_written && unknown(&array)))];
-        let middle = |poly: &Poly| region.typical_range(poly, size).iter().sum::<f64>() / 2.0;
+        let middle = |poly: &Poly| region.typical_value(poly, size);
         let extent = |at: usize| {
             let own = statement
                 .nesting
@@ -141,7 +141,7 @@ impl Profile {
             let dimension = |(at, stride): (usize, &Poly)| {
                 let coefficients = Basis::coefficients(&group[0].1[at], &self.indices);
                 let constants = || group.iter().map(|(_, subscripts)| subscripts[at].constant_term());
-                let stride = region.typical_range(stride, size)[0];
+                let stride = region.typical_value(stride, size);
                 let is_row = stride == 0.0 || is_large && stride > 2.0 * element;
                 Dimension {
                     stride: if is_row { element * size * size } else { stride },
