@@ -31,7 +31,12 @@ enum Command {
     /// Compare Csmith's random programs with gcc
     Csmith(csmith::Campaign),
     /// Print the generated program of one seed
-    Nest { seed: u64 },
+    Nest {
+        /// The kind of nest
+        #[arg(long, value_enum, default_value_t)]
+        family: nests::Family,
+        seed: u64,
+    },
     /// Call generated signatures between gcc's code and Asterix's
     Abi(abi::Campaign),
     /// Print the program that `abi` generates for one seed
@@ -60,8 +65,8 @@ fn run(cli: &Cli) -> Result<()> {
             print!("{}", abi::generate(*seed));
             Ok(())
         }
-        Command::Nest { seed } => {
-            print!("{}", nests::generate(*seed).source);
+        Command::Nest { family, seed } => {
+            print!("{}", family.generate(*seed).source);
             Ok(())
         }
     }

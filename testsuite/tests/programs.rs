@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use asterix_testsuite::compare::{self, DEFAULT, SERIAL, SHUFFLED, Verify};
-use asterix_testsuite::nests::{self, Parallelism};
+use asterix_testsuite::nests::{self, Family, Parallelism};
 use asterix_testsuite::programs::{self, Size};
 use asterix_testsuite::{abi, csmith};
 use libtest_mimic::{Arguments, Trial};
 
 const NEST_BATCHES: u64 = 2;
 const NESTS_PER_BATCH: u64 = 20;
+const AFFINE_PER_BATCH: u64 = 12;
 const ABI_SEEDS: u64 = 4;
 const CSMITH_SEEDS: u64 = 30;
 
@@ -21,6 +22,8 @@ fn main() -> Result<()> {
     });
     let nests =
         (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
+    let affine =
+        (0..NEST_BATCHES).map(|batch| trial(format!("affine/{batch}"), move || check_affine(asterix, batch)));
     let abi = (0..ABI_SEEDS)
         .map(|seed| trial(format!("abi/{seed}"), move || abi::check(asterix, seed, Verify::Yes)));
     let skip_csmith = !csmith::is_installed() && std::env::var_os("CI").is_none();
@@ -28,8 +31,11 @@ fn main() -> Result<()> {
         trial(format!("csmith/{seed}"), move || csmith::check(asterix, seed, Verify::Yes))
             .with_ignored_flag(skip_csmith)
     });
-    libtest_mimic::run(&Arguments::from_args(), programs.chain(nests).chain(abi).chain(csmith).collect())
-        .exit()
+    libtest_mimic::run(
+        &Arguments::from_args(),
+        programs.chain(nests).chain(affine).chain(abi).chain(csmith).collect(),
+    )
+    .exit()
 }
 
 fn trial(name: String, check: impl FnOnce() -> Result<()> + Send + 'static) -> Trial {
@@ -40,10 +46,22 @@ fn trial(name: String, check: impl FnOnce() -> Result<()> + Send + 'static) -> T
 fn check_nests(asterix: &Path, batch: u64) -> Result<()> {
     let mut parallel = 0;
     for seed in batch * NESTS_PER_BATCH..(batch + 1) * NESTS_PER_BATCH {
-        let parallelism =
-            nests::check(asterix, seed).map_err(|error| error.context(format!("seed {seed}")))?;
-        parallel += u64::from(parallelism != Parallelism::None);
+        let found = nests::check(asterix, Family::Parallel, seed).with_context(|| format!("seed {seed}"))?;
+        parallel += u64::from(found.parallelism != Parallelism::None);
     }
     ensure!(3 * parallel >= NESTS_PER_BATCH, "only {parallel} of {NESTS_PER_BATCH} nests are parallel");
+    Ok(())
+}
+
+fn check_affine(asterix: &Path, batch: u64) -> Result<()> {
+    let mut restructured = 0;
+    for seed in batch * AFFINE_PER_BATCH..(batch + 1) * AFFINE_PER_BATCH {
+        let found = nests::check(asterix, Family::Affine, seed).with_context(|| format!("seed {seed}"))?;
+        restructured += u64::from(!found.restructurings.is_empty());
+    }
+    ensure!(
+        3 * restructured >= AFFINE_PER_BATCH,
+        "only {restructured} of {AFFINE_PER_BATCH} nests are restructured"
+    );
     Ok(())
 }

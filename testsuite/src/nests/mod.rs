@@ -1,23 +1,34 @@
 //! Random C programs around one loop nest each, and the campaign that compares them with gcc.
 
+mod affine;
 mod expression;
 mod generator;
 mod statement;
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use clap::Args;
+use clap::{Args, ValueEnum};
 use rayon::prelude::*;
 use serde::Deserialize;
 
 use crate::compare::{self, SHUFFLED};
 use crate::process;
 use crate::programs::Program;
-pub use generator::generate;
+
+#[derive(Clone, Copy, Default, ValueEnum)]
+pub enum Family {
+    /// Loops of every kind, independent but for some hazards
+    #[default]
+    Parallel,
+    /// Stencils, pipelines, matrix products and other nests to restructure
+    Affine,
+}
 
 /// A whole program, free of undefined behaviour, that prints all that its nest computes.
 pub struct Nest {
@@ -34,8 +45,20 @@ pub enum Parallelism {
     None,
 }
 
+/// What `explain` says of a nest.
+pub struct Findings {
+    pub parallelism: Parallelism,
+    pub restructurings: BTreeSet<String>,
+    /// How long it took.
+    pub time: Duration,
+}
+
 #[derive(Args)]
 pub struct Campaign {
+    /// The kind of nests
+    #[arg(long, value_enum, default_value_t)]
+    family: Family,
+
     /// The first seed
     #[arg(long, default_value = "0", value_name = "SEED")]
     from: u64,
@@ -49,36 +72,61 @@ pub struct Campaign {
     keep: Option<PathBuf>,
 }
 
+impl Family {
+    pub fn generate(self, seed: u64) -> Nest {
+        match self {
+            Family::Parallel => generator::generate(seed),
+            Family::Affine => affine::generate(seed),
+        }
+    }
+}
+
 impl Campaign {
     pub fn run(&self, asterix: &Path) -> Result<()> {
         let seeds = self.from..self.from.saturating_add(self.count);
         let results =
             seeds.into_par_iter().map(|seed| self.attempt(asterix, seed)).collect::<Result<Vec<_>>>()?;
-        let count = |wanted| results.iter().filter(|&&result| result == wanted).count();
-        let (outermost, inner) = (count(Some(Parallelism::Outermost)), count(Some(Parallelism::Inner)));
-        println!("{} of {} programs agree with gcc", results.len() - count(None), results.len());
+        let agreed: Vec<_> = results.iter().flatten().collect();
+        let count = |wanted| agreed.iter().filter(|(_, found)| found.parallelism == wanted).count();
+        let (outermost, inner) = (count(Parallelism::Outermost), count(Parallelism::Inner));
+        println!("{} of {} programs agree with gcc", agreed.len(), results.len());
         println!(
             "{} nests are parallel or guarded, {outermost} of them at the outermost loop",
             outermost + inner
         );
-        ensure!(count(None) == 0, "{} programs failed; `testsuite nest SEED` prints one", count(None));
+        let restructured = agreed.iter().filter(|(_, found)| !found.restructurings.is_empty());
+        println!("{} are restructured", restructured.clone().count());
+        let mut programs = BTreeMap::new();
+        for step in restructured.flat_map(|(_, found)| &found.restructurings) {
+            *programs.entry(step).or_insert(0) += 1;
+        }
+        programs.iter().for_each(|(step, count)| println!("{count:>6} {step}"));
+        if let Some((seed, found)) = agreed.iter().max_by_key(|(_, found)| found.time) {
+            println!("seed {seed} took longest to optimize: {:.1?}", found.time);
+        }
+        let failed = results.len() - agreed.len();
+        ensure!(
+            failed == 0,
+            "{failed} programs failed; `testsuite nest` prints one, given its family and seed"
+        );
         Ok(())
     }
 
     /// Reports a failure, and gives `None` for it.
-    fn attempt(&self, asterix: &Path, seed: u64) -> Result<Option<Parallelism>> {
-        let result = check(asterix, seed).inspect_err(|error| eprintln!("seed {seed}: {error:#}"));
+    fn attempt(&self, asterix: &Path, seed: u64) -> Result<Option<(u64, Findings)>> {
+        let result =
+            check(asterix, self.family, seed).inspect_err(|error| eprintln!("seed {seed}: {error:#}"));
         if let (Err(_), Some(folder)) = (&result, &self.keep) {
             fs::create_dir_all(folder)?;
-            fs::write(folder.join(format!("nest{seed}.c")), generate(seed).source)?;
+            fs::write(folder.join(format!("nest{seed}.c")), self.family.generate(seed).source)?;
         }
-        Ok(result.ok())
+        Ok(result.ok().map(|found| (seed, found)))
     }
 }
 
 /// Compares the program of this seed with gcc, with every legal parallel path taken and shuffled.
-pub fn check(asterix: &Path, seed: u64) -> Result<Parallelism> {
-    let nest = generate(seed);
+pub fn check(asterix: &Path, family: Family, seed: u64) -> Result<Findings> {
+    let nest = family.generate(seed);
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("nest.c");
     fs::write(&file, &nest.source)?;
@@ -89,10 +137,10 @@ pub fn check(asterix: &Path, seed: u64) -> Result<Parallelism> {
         arguments: Vec::new(),
     };
     compare::check(asterix, &program, &[SHUFFLED])?;
-    parallelism(asterix, &file, &nest.lines)
+    explain(asterix, &file, &nest.lines)
 }
 
-fn parallelism(asterix: &Path, file: &Path, lines: &RangeInclusive<usize>) -> Result<Parallelism> {
+fn explain(asterix: &Path, file: &Path, lines: &RangeInclusive<usize>) -> Result<Findings> {
     #[derive(Deserialize)]
     struct Explanation {
         loops: Vec<Loop>,
@@ -101,17 +149,21 @@ fn parallelism(asterix: &Path, file: &Path, lines: &RangeInclusive<usize>) -> Re
     struct Loop {
         line: usize,
         verdict: String,
+        restructured: Vec<String>,
     }
     let json = process::succeed(
         Command::new(asterix).args(["explain", "--json", "--parallel", "always"]).arg(file),
     )?;
-    let loops = serde_json::from_slice::<Explanation>(&json.stdout)?.loops;
-    let shared = loops.iter().filter(|found| found.verdict != "serial" && lines.contains(&found.line));
-    Ok(match shared.map(|found| found.line).min() {
+    let mut loops = serde_json::from_slice::<Explanation>(&json.stdout)?.loops;
+    loops.retain(|found| lines.contains(&found.line));
+    let shared = loops.iter().filter(|found| found.verdict != "serial");
+    let parallelism = match shared.map(|found| found.line).min() {
         Some(line) if line == *lines.start() => Parallelism::Outermost,
         Some(_) => Parallelism::Inner,
         None => Parallelism::None,
-    })
+    };
+    let restructurings = loops.into_iter().flat_map(|found| found.restructured).collect();
+    Ok(Findings { parallelism, restructurings, time: json.time })
 }
 
 #[cfg(test)]
@@ -120,15 +172,19 @@ mod tests {
 
     #[test]
     fn a_seed_names_one_program() {
-        assert_eq!(generate(7).source, generate(7).source);
-        assert_ne!(generate(7).source, generate(8).source);
+        for family in Family::value_variants() {
+            assert_eq!(family.generate(7).source, family.generate(7).source);
+            assert_ne!(family.generate(7).source, family.generate(8).source);
+        }
     }
 
     #[test]
     fn the_lines_start_at_a_loop() {
-        for nest in (0..200).map(generate) {
-            let first = nest.source.lines().nth(nest.lines.start() - 1).unwrap();
-            assert!(first.starts_with("    for (") || first.starts_with("    while ("), "{first}");
+        for family in Family::value_variants() {
+            for nest in (0..200).map(|seed| family.generate(seed)) {
+                let first = nest.source.lines().nth(nest.lines.start() - 1).unwrap();
+                assert!(first.starts_with("    for (") || first.starts_with("    while ("), "{first}");
+            }
         }
     }
 }
