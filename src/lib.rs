@@ -10,6 +10,7 @@ mod driver;
 mod hints;
 mod inputs;
 mod output;
+mod tune;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

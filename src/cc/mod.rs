@@ -34,7 +34,8 @@ pub fn run(arguments: Vec<OsString>) -> Result<()> {
     if host::is_mistaken_for_host() {
         return become_host(&words);
     }
-    let OwnFlags { options } = OwnFlags::parse_from(["asterix-cc".into()].into_iter().chain(own));
+    let OwnFlags { mut options, tuning } = OwnFlags::parse_from(["asterix-cc".into()].into_iter().chain(own));
+    options.optimization.tuning = tuning;
     let invocation = Invocation::parse(words.clone(), here)?;
     if words.iter().any(|word| word == "--version") {
         output::print(format_args!("{VERSION}\n"))?;

@@ -20,6 +20,10 @@ const MAX_RESPONSE_DEPTH: usize = 32;
 pub struct OwnFlags {
     #[command(flatten)]
     pub options: BuildOptions,
+
+    /// At the link, take tile sizes from this file of `asterix tune`
+    #[arg(long, value_name = "FILE")]
+    pub tuning: Option<PathBuf>,
 }
 
 #[derive(Default)]

@@ -19,6 +19,7 @@ pub struct Builder<'a> {
     inputs: &'a Inputs,
     hints: HintFlags,
     no_fallback: bool,
+    tuning: Option<PathBuf>,
     folder: TempDir,
     made: Cell<u32>,
 }
@@ -83,7 +84,11 @@ impl<'a> Builder<'a> {
             );
         }
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        Ok(Builder { inputs, hints, no_fallback, folder, made: Cell::new(0) })
+        Ok(Builder { inputs, hints, no_fallback, tuning: None, folder, made: Cell::new(0) })
+    }
+
+    pub fn with_tuning(self, tuning: Option<PathBuf>) -> Self {
+        Builder { tuning, ..self }
     }
 
     pub fn program_name(&self) -> &Path {
@@ -146,6 +151,10 @@ impl<'a> Builder<'a> {
         let mut asterix =
             Command::new(std::env::current_exe().context("cannot find Asterix's own executable")?);
         asterix.args([command, "--json"]).args(flags).args(&self.inputs.preprocessor.0);
+        asterix.arg(match &self.tuning {
+            Some(file) => OsString::from_iter(["--tuning=".as_ref(), file.as_os_str()]),
+            None => "--no-tuning".into(),
+        });
         Ok(asterix)
     }
 

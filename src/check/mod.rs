@@ -21,6 +21,7 @@ use regex_lite::Regex;
 
 pub use build::Builder;
 use build::Mode;
+pub use input::Input;
 use report::{Report, Run, Speed};
 use run::{Runner, Scheduler, Setting};
 

@@ -9,6 +9,7 @@ use serde_json::json;
 use crate::driver::{self, BuildOptions};
 use crate::inputs::Inputs;
 use crate::output;
+use crate::tune::TuningFlags;
 
 #[derive(Args)]
 pub struct Build {
@@ -22,13 +23,17 @@ pub struct Build {
     #[command(flatten)]
     options: BuildOptions,
 
+    #[command(flatten)]
+    tuning: TuningFlags,
+
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
 }
 
 impl Build {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        self.options.optimization.tuning = self.tuning.file(&self.inputs);
         let executable = self.output.as_deref().unwrap_or(self.inputs.program_name());
         let built = driver::build(&self.inputs, &self.options, executable)?;
         let summary = built.summary.trim_end();

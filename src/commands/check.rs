@@ -7,6 +7,7 @@ use crate::check::{self, Builder, Trials};
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
 use crate::output;
+use crate::tune::TuningFlags;
 
 #[derive(Args)]
 pub struct Check {
@@ -15,6 +16,9 @@ pub struct Check {
 
     #[command(flatten)]
     trials: Trials,
+
+    #[command(flatten)]
+    tuning: TuningFlags,
 
     /// Fail on a file that Asterix cannot compile, instead of handing it to the host compiler
     #[arg(long)]
@@ -30,7 +34,8 @@ pub struct Check {
 
 impl Check {
     pub fn run(self) -> Result<()> {
-        let builder = Builder::new(&self.inputs, self.hints, self.no_fallback)?;
+        let builder = Builder::new(&self.inputs, self.hints, self.no_fallback)?
+            .with_tuning(self.tuning.file(&self.inputs));
         let report = check::check(&builder, &self.trials)?;
         if self.json { output::print_json(&report) } else { output::print(&report) }?;
         ensure!(report.agrees, "the results differ");

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::driver::{self, Optimization};
 use crate::inputs::Inputs;
 use crate::output;
+use crate::tune::TuningFlags;
 
 #[derive(Args)]
 pub struct Explain {
@@ -18,6 +19,9 @@ pub struct Explain {
 
     #[command(flatten)]
     optimization: Optimization,
+
+    #[command(flatten)]
+    tuning: TuningFlags,
 
     /// Print the result as JSON
     #[arg(long)]
@@ -39,7 +43,8 @@ struct Loop<'a> {
 }
 
 impl Explain {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        self.optimization.tuning = self.tuning.file(&self.inputs);
         let mut module = self.inputs.module()?;
         let plan = driver::optimize(&mut module, &self.optimization, |_, _| {})?;
         let (reports, summary) = (plan.loops(&module), plan.summary(&module));

@@ -10,6 +10,7 @@ use super::estimate::Flattening;
 use crate::driver::{self, Optimization};
 use crate::inputs::Inputs;
 use crate::output;
+use crate::tune::TuningFlags;
 
 /// The stage before the optimizer.
 const LOWER: &str = "lower";
@@ -29,6 +30,9 @@ pub struct Ir {
     #[command(flatten)]
     optimization: Optimization,
 
+    #[command(flatten)]
+    tuning: TuningFlags,
+
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -38,7 +42,8 @@ pub struct Ir {
 }
 
 impl Ir {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        self.optimization.tuning = self.tuning.file(&self.inputs);
         let text = self.text()?;
         if self.json {
             output::print_json(&json!({ "after": self.after, "asif": text }))

@@ -8,6 +8,7 @@ mod explain;
 mod ir;
 mod manual;
 mod run;
+mod tune;
 
 use anyhow::Result;
 use clap::Subcommand;
@@ -20,6 +21,8 @@ pub enum Command {
     Run(run::Run),
     /// Compare a program's results with those of the host compiler's build, and measure the speedup
     Check(check::Check),
+    /// Measure which tile sizes are fastest, and keep them for later builds
+    Tune(tune::Tune),
     /// Say how much parallelism a program holds, and where
     Estimate(estimate::EstimateCommand),
     /// Give the verdict on each loop, and the reason
@@ -44,6 +47,7 @@ impl Command {
             Command::Build(command) => command.run(),
             Command::Run(command) => command.run(),
             Command::Check(command) => command.run(),
+            Command::Tune(command) => command.run(),
             Command::Estimate(command) => command.run(),
             Command::Explain(command) => command.run(),
             Command::Ir(command) => command.run(),

@@ -12,6 +12,7 @@ use clap::Args;
 use crate::driver::{self, BuildOptions};
 use crate::inputs::Inputs;
 use crate::output;
+use crate::tune::TuningFlags;
 
 #[derive(Args)]
 pub struct Run {
@@ -21,6 +22,9 @@ pub struct Run {
     #[command(flatten)]
     options: BuildOptions,
 
+    #[command(flatten)]
+    tuning: TuningFlags,
+
     /// Arguments for the program
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<OsString>,
@@ -28,7 +32,8 @@ pub struct Run {
 
 impl Run {
     /// The program takes this process over, so its exit status and its signals need no passing on.
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        self.options.optimization.tuning = self.tuning.file(&self.inputs);
         let executable = self.build_unnamed()?;
         let mut program = Command::new(format!("/proc/self/fd/{}", executable.as_raw_fd()));
         let error = program.arg0(self.inputs.program_name()).args(&self.arguments).exec();

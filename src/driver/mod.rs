@@ -16,11 +16,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use asterix_ir::Module;
-use asterix_transform::{Parallel, Plan};
+use asterix_transform::{Parallel, Plan, TunedTiles};
 use clap::{Args, ValueEnum};
 
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
+use crate::tune;
 pub use destination::Destination;
 pub use link::{Input, Word, link};
 pub use program::module;
@@ -41,6 +42,10 @@ pub struct Optimization {
 
     #[command(flatten)]
     hints: HintFlags,
+
+    /// A file of tile sizes. Each command has its own way to find one.
+    #[arg(skip)]
+    pub tuning: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -82,6 +87,9 @@ pub struct Built {
     pub summary: String,
     /// The files that the host compiler took.
     pub fallbacks: Vec<PathBuf>,
+    /// All the files that went into it.
+    pub files: Vec<PathBuf>,
+    pub tilings: Vec<TunedTiles>,
 }
 
 /// An older file at `executable` stays intact until the new one is complete.
@@ -91,9 +99,10 @@ pub fn build(inputs: &Inputs, options: &BuildOptions, executable: &Path) -> Resu
     let scratch = Scratch::new()?;
     let (line, fallbacks) = program::compile(inputs, options, &scratch)?;
     let product = scratch.path(executable)?;
-    let linked = link(line, &options.optimization, &scratch, &product)?;
+    let mut linked = link(line, &options.optimization, &scratch, &product)?;
+    linked.files.extend(database);
     destination.sparing(&linked.files)?.install(&product)?;
-    Ok(Built { summary: linked.summary, fallbacks })
+    Ok(Built { summary: linked.summary, fallbacks, files: linked.files, tilings: linked.tilings })
 }
 
 /// The results of files that were compiled side by side. If some failed, all but the last are reported here.
@@ -121,9 +130,10 @@ pub fn optimize(
     };
     let verifying = verifies_every_pass();
     flags.hints.apply(module)?;
+    let tuned = flags.tuning.as_deref().map(tune::file::read).transpose()?.unwrap_or_default();
     let plan = asterix_transform::optimize(
         module,
-        &asterix_transform::Options { parallel, tuned: Vec::new() },
+        &asterix_transform::Options { parallel, tuned: tuned.clone() },
         &mut |pass, module| {
             observe(pass, module);
             // Later passes assume a valid module, so there is no going on.
@@ -134,6 +144,7 @@ pub fn optimize(
         },
     );
     plan.warning().inspect(|warning| crate::output::note(format_args!("warning: {warning}")));
+    flags.tuning.iter().for_each(|file| tune::report_use(file, &tuned, &tune::tilings(module, &plan)));
     flags.hints.enforce(module, &plan)?;
     Ok(plan)
 }

@@ -14,13 +14,14 @@ use std::process::Output;
 
 use anyhow::{Result, ensure};
 use asterix_ir::{Linkage, Module, Name};
+use asterix_transform::TunedTiles;
 use rayon::prelude::*;
 
 use self::gather::Gathered;
 pub use self::line::Word;
 use self::outside::Outside;
 use super::{Compiled, Optimization, Scratch, Unit, host, verifies_every_pass, verify};
-use crate::output;
+use crate::{output, tune};
 
 /// The `runtime` crate, as `build.rs` compiled it.
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_runtime.o"));
@@ -36,6 +37,7 @@ pub struct Linked {
     pub summary: String,
     /// The sources, headers, objects and libraries that went into it.
     pub files: Vec<PathBuf>,
+    pub tilings: Vec<TunedTiles>,
 }
 
 impl From<Compiled> for Input {
@@ -73,23 +75,24 @@ pub fn link(inputs: Vec<Input>, flags: &Optimization, scratch: &Scratch, product
     let mut files = std::mem::take(&mut gathered.files);
     let units = gathered.inputs.iter().filter_map(Input::unit);
     files.extend(units.flat_map(|unit| unit.module.files.values()).map(|file| PathBuf::from(&**file)));
+    files.extend(flags.tuning.clone());
 
     let has_asif = gathered.inputs.iter().any(|input| input.unit().is_some());
-    let (words, summary) = match (original, obstacle(&gathered)) {
+    let (words, summary, tilings) = match (original, obstacle(&gathered)) {
         (Some(original), _) if !has_asif => {
-            (compile_apart(original, scratch)?, "no file has ASIF".to_owned())
+            (compile_apart(original, scratch)?, "no file has ASIF".to_owned(), Vec::new())
         }
         (Some(original), Some(obstacle)) => {
             let summary = format!("the files are linked one by one, and stay serial, because of {obstacle}");
             output::note(format_args!("warning: {summary}"));
-            (compile_apart(original, scratch)?, summary)
+            (compile_apart(original, scratch)?, summary, Vec::new())
         }
         _ => compile_together(gathered, flags, scratch)?,
     };
     let result = host::run(&mut line::command(&words, product)?)?;
     ensure_linked(&result)?;
     output::relay(&result)?;
-    Ok(Linked { summary, files })
+    Ok(Linked { summary, files, tilings })
 }
 
 /// The module that [`link`] would optimize. The inputs may be only a part of a program.
@@ -131,7 +134,7 @@ fn compile_together(
     gathered: Gathered,
     flags: &Optimization,
     scratch: &Scratch,
-) -> Result<(Vec<Word>, String)> {
+) -> Result<(Vec<Word>, String, Vec<TunedTiles>)> {
     let replaceable = replaceable(&gathered);
     let Gathered { inputs, outside, .. } = gathered;
     let place = inputs.iter().position(|input| input.unit().is_some()).unwrap_or(0);
@@ -143,7 +146,7 @@ fn compile_together(
     if program.module.symbols.values().any(|symbol| symbol.name.starts_with("__asterix_")) {
         words.insert(place + 1, Word::File(scratch.write("runtime.o", RUNTIME)?));
     }
-    Ok((words, plan.summary(&program.module)))
+    Ok((words, plan.summary(&program.module), tune::tilings(&program.module, &plan)))
 }
 
 fn compile_apart(inputs: Vec<Input>, scratch: &Scratch) -> Result<Vec<Word>> {

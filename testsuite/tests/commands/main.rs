@@ -9,6 +9,7 @@ mod install;
 mod project;
 mod promises;
 mod reassociation;
+mod tune;
 
 use project::{Project, assert_says};
 use serde_json::Value;
