@@ -46,6 +46,9 @@ pub struct Optimization {
     /// A file of tile sizes. Each command has its own way to find one.
     #[arg(skip)]
     pub tuning: Option<PathBuf>,
+
+    #[arg(skip)]
+    lacks_runtime: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -133,7 +136,7 @@ pub fn optimize(
     let tuned = flags.tuning.as_deref().map(tune::file::read).transpose()?.unwrap_or_default();
     let plan = asterix_transform::optimize(
         module,
-        &asterix_transform::Options { parallel, tuned: tuned.clone() },
+        &asterix_transform::Options { parallel, tuned: tuned.clone(), lacks_runtime: flags.lacks_runtime },
         &mut |pass, module| {
             observe(pass, module);
             // Later passes assume a valid module, so there is no going on.

@@ -110,10 +110,15 @@ impl Unit {
         Ok((asterix_codegen::emit_object(module, &self.settings.target())?, plan))
     }
 
-    /// An object that suits any link. It is serial, since only our own link brings the runtime.
+    /// An object that suits any link. It has no threads or tiles, since only our own link brings the runtime.
     pub fn compile_alone(mut self) -> Result<Vec<u8>> {
         let replaceable = self.interposable_functions().collect();
-        Ok(self.compile(&Optimization { serial: true, ..Optimization::default() }, &replaceable)?.0)
+        Ok(self
+            .compile(
+                &Optimization { serial: true, lacks_runtime: true, ..Optimization::default() },
+                &replaceable,
+            )?
+            .0)
     }
 }
 

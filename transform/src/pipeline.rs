@@ -14,6 +14,8 @@ use crate::{counted, memory, parallel, restructure, tune, vector};
 pub struct Options {
     pub parallel: Parallel,
     pub tuned: Vec<TunedTiles>,
+    /// The code has to link without the runtime, which restructured nests call even on one thread.
+    pub lacks_runtime: bool,
 }
 
 /// Tile sizes that were measured, for the [`Tiling`](crate::Tiling) at one place.
@@ -102,6 +104,7 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
             Pass::Memory(run) | Pass::FreshMemory(run) => {
                 each_function(module, |id, func| run(func, &facts.view(id)))
             }
+            Pass::Restructure if options.lacks_runtime => {}
             Pass::Restructure => restructured = restructure::restructure(module, &facts, options),
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);

@@ -81,6 +81,8 @@ fn asterix_cc_takes_a_file_at_the_link() {
     assert_eq!(notes(&project, "asterix-cc -O2 -c src/heat.c && asterix-cc heat.o -o plain"), "");
     let said = notes(&project, "asterix-cc heat.o --tuning src/heat.tuning -o tuned");
     assert_eq!(said, "using the tile sizes in src/heat.tuning\n");
+    project.output("cc heat.o -o foreign");
+    assert_eq!(project.output("echo 9000 | ./foreign"), project.output("echo 9000 | ./plain"));
     assert_ne!(project.read("plain"), project.read("tuned"));
     assert_eq!(project.output("echo 9000 | ./tuned"), project.output("echo 9000 | ./plain"));
 }
@@ -136,11 +138,7 @@ fn no_input_is_written_over() {
     ] {
         project.fails(line, 1, "it is one of the input files");
     }
-    project.fails(
-        "asterix tune -include one.inc src/heat.c -o one.inc",
-        1,
-        "it is one of the input files",
-    );
+    project.fails("asterix tune -include one.inc src/heat.c -o one.inc", 1, "it is one of the input files");
 }
 
 #[test]

@@ -11,7 +11,7 @@ fn explain(source: &str) -> String {
 
 fn explain_with(source: &str, parallel: Parallel) -> String {
     let mut module = asterix_frontend::compile_source(source).unwrap();
-    let plan = optimize(&mut module, &Options { parallel }, &mut |pass, module| {
+    let plan = optimize(&mut module, &Options { parallel, ..Options::default() }, &mut |pass, module| {
         verify(module).unwrap_or_else(|error| panic!("after {pass}: {error}\n{module}"));
     });
     let lines = plan.loops(&module).into_iter();
