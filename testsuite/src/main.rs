@@ -26,6 +26,8 @@ enum Command {
     Real(real::Measurement),
     /// Time the runtime's fork and join
     ForkJoin,
+    /// Time a matrix product beside the machine's peak
+    Product,
     /// Compare generated loop nests with gcc
     Nests(nests::Campaign),
     /// Compare Csmith's random programs with gcc
@@ -58,6 +60,7 @@ fn run(cli: &Cli) -> Result<()> {
         Command::Bench(options) => bench::run(&asterix()?, options),
         Command::Real(measurement) => measurement.run(&asterix()?),
         Command::ForkJoin => bench::fork_join(&asterix()?),
+        Command::Product => bench::product(&asterix()?),
         Command::Nests(campaign) => campaign.run(&asterix()?),
         Command::Csmith(campaign) => campaign.run(&asterix()?),
         Command::Abi(campaign) => campaign.run(&asterix()?),

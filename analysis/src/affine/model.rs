@@ -65,7 +65,7 @@ impl Region {
     }
 
     /// Whether all that a statement reads of written arrays is at constant distances from what it writes.
-    fn is_stencil(&self, id: StatementId) -> bool {
+    pub fn is_stencil(&self, id: StatementId) -> bool {
         let accesses =
             self.statements[id].accesses.iter().filter(|access| self.arrays[access.array].is_written);
         let moving = |access: &Access| -> Vec<Poly> {
@@ -105,8 +105,7 @@ impl<'c> Model<'c> {
         if region.omits_last {
             given = given.intersect(&guard::admitted(&region, &notation, &mut Vec::new())?);
         }
-        split::split_statements(&mut region, &notation, &given)?;
-        let order = notation.source_order(&region);
+        let mut order = notation.source_order(&region);
         let elements = |wanted: fn(&Access) -> bool| {
             let accesses = region.accesses().filter(|(_, a)| region.arrays[a.array].is_written && wanted(a));
             notation
@@ -117,7 +116,12 @@ impl<'c> Model<'c> {
         let (reads, writes) = (elements(|access| !access.writes), elements(|access| access.writes));
         let overwrites = elements(|access| access.writes && access.is_certain && access.subscripts.is_some());
         let flow = reads.sources(&overwrites, &writes, &order);
-        let dependences = flow.union(&writes.sources(&overwrites, &reads.union(&writes), &order)).coalesce();
+        let mut dependences =
+            flow.union(&writes.sources(&overwrites, &reads.union(&writes), &order)).coalesce();
+        if let Some(renaming) = split::split_statements(&mut region, &notation, &given)? {
+            dependences = dependences.map_domain(&renaming).then(&renaming).coalesce();
+            order = notation.source_order(&region);
+        }
         isl.check()?;
         Ok(Model {
             region,

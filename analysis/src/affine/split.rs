@@ -2,29 +2,30 @@
 //!
 //! In `d[i][j] = min(d[i][j], d[i][k] + d[k][j])`, the loop over `j` is independent before `k` and after it.
 
-use asterix_isl::{GaveUp, Parameters};
+use asterix_isl::{GaveUp, Map, Parameters};
 use cranelift_entity::PrimaryMap;
 
 use super::notation::Notation;
-use super::region::{Region, Statement};
+use super::region::{Region, Statement, StatementId};
 use crate::loops::Poly;
 
 /// Each cut triples a statement.
 const MAX_CUTS: usize = 2;
 const MAX_STATEMENTS: usize = 12;
 
-pub(super) fn split_statements(
+/// If it splits any, gives the map from each run of an old statement to the same run of a new one.
+pub(super) fn split_statements<'c>(
     region: &mut Region,
-    notation: &Notation,
+    notation: &Notation<'c>,
     given: &Parameters,
-) -> Result<(), GaveUp> {
+) -> Result<Option<Map<'c>>, GaveUp> {
     let has_points = |statement: &Statement| -> Result<bool, GaveUp> {
         let (point, all) =
             (notation.point("", &statement.nesting), notation.all(&statement.nesting.constraints));
         Ok(!notation.set([format!("{point} : {all}")]).parameters().intersect(given).is_empty()?)
     };
-    let mut statements = PrimaryMap::new();
-    for statement in region.statements.values() {
+    let (mut statements, mut renaming) = (PrimaryMap::<StatementId, Statement>::new(), Vec::new());
+    for (old, statement) in &region.statements {
         let mut parts = vec![statement.clone()];
         for gap in gaps(statement).into_iter().take(MAX_CUTS) {
             let sides = [vec![&-&gap + -1], vec![-&gap, gap.clone()], vec![&gap + -1]];
@@ -39,14 +40,22 @@ pub(super) fn split_statements(
         }
         for part in parts {
             if part.nesting == statement.nesting || has_points(&part)? {
+                let image = notation.point(statements.next_key(), &part.nesting);
+                renaming.push(notation.relation(
+                    region,
+                    old,
+                    &image,
+                    &notation.all(&part.nesting.constraints),
+                ));
                 statements.push(part);
             }
         }
     }
-    if statements.len() <= MAX_STATEMENTS {
-        region.statements = statements;
+    if !(region.statements.len() + 1..=MAX_STATEMENTS).contains(&statements.len()) {
+        return Ok(None);
     }
-    Ok(())
+    region.statements = statements;
+    Ok(Some(notation.map(renaming)))
 }
 
 /// Where a write and a read differ in one subscript, which a loop moves only for the write: that difference.

@@ -25,11 +25,13 @@ pub enum Contender {
     Serial,
     /// asterix build
     Asterix,
+    /// The same, with a barrier after each wavefront of tiles; only if asked for
+    Barriers,
 }
 
 impl Contender {
     pub fn is_peer(self) -> bool {
-        !matches!(self, Contender::Serial | Contender::Asterix)
+        !matches!(self, Contender::Serial | Contender::Asterix | Contender::Barriers)
     }
 
     pub fn is_installed(self) -> bool {
@@ -43,7 +45,7 @@ impl Contender {
         let mut command = Command::new(match self {
             Contender::Gcc | Contender::GccNative | Contender::GccThreads => Path::new("gcc"),
             Contender::Polly => Path::new("clang-19"),
-            Contender::Serial | Contender::Asterix => asterix,
+            Contender::Serial | Contender::Asterix | Contender::Barriers => asterix,
         });
         match self {
             Contender::Gcc => command.arg("-O3"),
@@ -51,7 +53,7 @@ impl Contender {
             Contender::GccThreads => command.args(NATIVE).arg(format!("-ftree-parallelize-loops={threads}")),
             Contender::Polly => command.args(NATIVE).args(POLLY),
             Contender::Serial => command.args(["build", "--no-fallback", "--serial"]),
-            Contender::Asterix => command.args(["build", "--no-fallback"]),
+            Contender::Asterix | Contender::Barriers => command.args(["build", "--no-fallback"]),
         };
         command
     }

@@ -107,18 +107,38 @@ pub fn run(asterix: &Path, options: &Options) -> Result<()> {
 
 /// Runs `benchmarks/fork_join.c`, which calls the runtime as compiled code does.
 pub fn fork_join(asterix: &Path) -> Result<()> {
+    run_benchmark(asterix, "fork_join.c", None)
+}
+
+/// Runs `benchmarks/product.c`, which times a matrix product beside the machine's peak.
+pub fn product(asterix: &Path) -> Result<()> {
+    run_benchmark(asterix, "peak.c", Some("product.c"))
+}
+
+fn run_benchmark(asterix: &Path, for_gcc: &str, for_asterix: Option<&str>) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let (object, executable) = (folder.path().join("fork_join.o"), folder.path().join("fork_join"));
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/fork_join.c");
-    process::succeed(Command::new("gcc").args(["-O2", "-c"]).arg(source).arg("-o").arg(&object))?;
-    process::succeed(Command::new(asterix).arg("build").arg(&object).arg("-o").arg(&executable))?;
+    let (object, executable) = (folder.path().join("benchmark.o"), folder.path().join("benchmark"));
+    let source = |name: &str| Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks").join(name);
+    process::succeed(
+        Contender::GccNative.compiler(asterix, 1).arg("-c").arg(source(for_gcc)).arg("-o").arg(&object),
+    )?;
+    process::succeed(
+        Command::new(asterix)
+            .arg("build")
+            .args(for_asterix.map(source))
+            .arg(&object)
+            .arg("-o")
+            .arg(&executable),
+    )?;
     print!("{}", process::succeed(&mut Command::new(&executable))?.stdout_text());
     Ok(())
 }
 
 fn contenders(chosen: &[Contender]) -> Vec<Contender> {
     let wanted = |contender: &Contender| {
-        chosen.is_empty() || *contender == Contender::Gcc || chosen.contains(contender)
+        chosen.is_empty() && *contender != Contender::Barriers
+            || *contender == Contender::Gcc
+            || chosen.contains(contender)
     };
     let all = Contender::value_variants().iter().copied();
     let (installed, missing): (Vec<_>, Vec<_>) =
@@ -147,7 +167,7 @@ impl Bench<'_> {
         for _ in 0..self.options.runs.get() {
             measurements.retain_mut(|measurement| {
                 let contender = measurement.contender;
-                let result = self.run_once(program, &executable(contender));
+                let result = self.run_once(contender, program, &executable(contender));
                 let result = result.and_then(|outcome| measurement.add(outcome, &mut expected));
                 result.map_err(|error| complain(contender, error)).is_ok()
             });
@@ -168,9 +188,10 @@ impl Bench<'_> {
         })
     }
 
-    fn run_once(&self, program: &Program, executable: &Path) -> Result<Outcome> {
+    fn run_once(&self, contender: Contender, program: &Program, executable: &Path) -> Result<Outcome> {
         let given = &self.options.arguments;
         let mut command = process::built_program(executable);
+        command.envs((contender == Contender::Barriers).then_some(("ASTERIX_TILES", "barriers")));
         command.args(if given.is_empty() { &program.arguments } else { given });
         process::run(
             command.env("OMP_NUM_THREADS", self.threads.to_string()),

@@ -21,6 +21,7 @@ use crate::Parallel;
 const BUDGET: u64 = 6_000_000;
 /// The model is rough, and the new code has a guard to pay for.
 const MIN_GAIN: f64 = 1.25;
+const MAX_LINED_UP: usize = 6;
 /// A kernel needs this many iterations of each loop.
 const MIN_PRODUCT: f64 = 8.0;
 
@@ -136,7 +137,11 @@ impl<'a> Chooser<'a> {
     fn best_for(&self, source: &Embedding, group: &Group) -> Result<Option<Schedule>, GaveUp> {
         let plain = self.search(source, group);
         let is_backward = |direction: &&Direction| direction.signs.contains(&Ordering::Less);
-        if !group.open.iter().any(is_backward) {
+        // Outside stencils, the scheduler helps by lining up a few statements, and takes long to fail at more.
+        let is_stencil = group.statements.iter().all(|&id| self.model.region.is_stencil(id));
+        let may_line_up = group.statements.len() <= MAX_LINED_UP
+            && !group.open.iter().any(|d| is_backward(d) && d.from == d.to);
+        if !group.open.iter().any(is_backward) || !(is_stencil || may_line_up) {
             return Ok(plain);
         }
         let Some(skewed) = self.model.skewed_embedding(&group.statements)? else { return Ok(plain) };

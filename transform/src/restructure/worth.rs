@@ -1,10 +1,15 @@
 //! The sizes at which a new order pays. The oracle has only guessed those that are not constant.
 
+use std::collections::BTreeMap;
+
 use asterix_analysis::affine::{Access, Region, Schedule, StatementId};
 use asterix_analysis::loops::{Condition, Poly};
+use asterix_ir::Value;
 use asterix_oracle::nest::NestPrices;
 
 const MIN_RUNS: i128 = 16_000;
+/// A nest gains nothing by fusion with ones that are smaller by this factor.
+const MAX_IMBALANCE: f64 = 16.0;
 /// A loop that may end up innermost has to be this long.
 const MIN_TRIPS: i128 = 8;
 /// Where the gain is fewer misses of the second-level cache, the arrays have to be this large together.
@@ -14,7 +19,14 @@ const RUNS_PER_ROW: i128 = 200;
 
 /// Whether there is enough to reorder, and enough work, to ask isl.
 pub(super) fn is_promising(region: &Region, prices: &NestPrices) -> bool {
-    region.counters.len() > 1 && region.statements.keys().any(|id| prices.runs(id) >= MIN_RUNS as f64)
+    let mut nests: BTreeMap<Option<&Value>, f64> = BTreeMap::new();
+    for (id, statement) in &region.statements {
+        let runs = nests.entry(statement.nesting.indices.first()).or_default();
+        *runs = runs.max(prices.runs(id));
+    }
+    let most = nests.values().copied().fold(0.0, f64::max);
+    let comparable = nests.values().filter(|&&runs| runs * MAX_IMBALANCE >= most).count();
+    region.counters.len() > 1 && most >= MIN_RUNS as f64 && comparable >= nests.len().min(2)
 }
 
 pub(super) fn condition(
