@@ -21,7 +21,7 @@ const MAX_ACCESSES: usize = 256;
 
 /// `loops` are `For`s of one region, in order, with nothing between them that has to stay there.
 pub(super) fn extract(func: &Function, memory: &MemoryView, loops: &[InstId]) -> Option<Region> {
-    let scope = Scope::over(func, loops).widening();
+    let scope = Scope::over(func, loops).widening().merging_extensions();
     let mut extractor = Extractor {
         scope: &scope,
         memory,

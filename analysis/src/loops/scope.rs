@@ -23,6 +23,8 @@ pub struct Scope<'f> {
     holders: FxHashMap<RegionId, InstId>,
     parents: FxHashMap<InstId, RegionId>,
     widens: bool,
+    /// If they are merged: the first zero extension that was read, of each invariant to each type.
+    extensions: Option<RefCell<FxHashMap<(Value, Type), Value>>>,
     widened: RefCell<Vec<Widening>>,
     memo: RefCell<FxHashMap<(Value, Reading), Poly>>,
 }
@@ -57,6 +59,7 @@ impl<'f> Scope<'f> {
             holders: FxHashMap::default(),
             parents: FxHashMap::default(),
             widens: false,
+            extensions: None,
             widened: RefCell::default(),
             memo: RefCell::default(),
         };
@@ -67,6 +70,12 @@ impl<'f> Scope<'f> {
     /// Reads wrapping 32-bit subscripts as polynomials too, and lists them in [`Self::widenings`].
     pub fn widening(self) -> Self {
         Scope { widens: true, ..self }
+    }
+
+    /// Reads equal zero extensions as one atom, although it may be defined in another of the loops. Each loop with
+    /// an unsigned bound has its own, and isl slows down steeply with the number of parameters.
+    pub fn merging_extensions(self) -> Self {
+        Scope { extensions: Some(RefCell::default()), ..self }
     }
 
     fn enter(&mut self, holder: InstId) {
@@ -206,6 +215,10 @@ impl<'f> Scope<'f> {
 
     fn extension(&self, id: InstId, cast: Cast, reading: Reading, depth: u32) -> Option<Poly> {
         let source = self.func[id].args[0];
+        if let (Some(known), Cast::ZeroExtend, false) = (&self.extensions, cast, self.varies(source)) {
+            let value = self.func.result(id);
+            return Some((*known.borrow_mut().entry((source, self.func.ty(value))).or_insert(value)).into());
+        }
         let exact = (cast == Cast::SignExtend).then(|| self.read_at(source, Reading::Exact, depth));
         let is_subscript =
             self.func.ty(source) == Type::I32 && self.func.ty(self.func.result(id)) == Type::I64;
