@@ -4,15 +4,19 @@
 #include <sched.h>
 #include <time.h>
 
-/* Each chain is a register, and they hide the latency. */
 #if defined __AVX512F__
-enum { BYTES = 64, CHAINS = 12 };
+enum { BYTES = 64 };
 #elif defined __AVX__
-enum { BYTES = 32, CHAINS = 7 };
+enum { BYTES = 32 };
 #else
-enum { BYTES = 16, CHAINS = 7 };
+enum { BYTES = 16 };
 #endif
-enum { STEPS = 20000000 };
+enum { STEPS = 40000000, CHAINS = 7 };
+
+/* Each chain has a sum and a product in registers. Together they hide the latency. */
+#define EACH(DO) DO(0) DO(1) DO(2) DO(3) DO(4) DO(5) DO(6)
+#define START(n) Vector sum##n = one, product##n = one;
+#define STEP(n) sum##n += one, product##n *= one; __asm__ volatile("" : "+x"(sum##n), "+x"(product##n));
 
 typedef double Vector __attribute__((vector_size(BYTES)));
 
@@ -23,16 +27,10 @@ double seconds(void) {
 }
 
 static void *spin(void *unused) {
-    Vector one = (Vector){ 0 } + 1, sums[CHAINS], products[CHAINS];
-    for (int at = 0; at < CHAINS; at++) sums[at] = products[at] = one;
-    __asm__("" : "+v"(one));
-    for (int step = 0; step < STEPS; step++) {
-#pragma GCC unroll 16
-        for (int at = 0; at < CHAINS; at++) {
-            sums[at] += one, products[at] *= one;
-            __asm__ volatile("" : "+v"(sums[at]), "+v"(products[at]));
-        }
-    }
+    Vector one = (Vector){ 0 } + 1;
+    __asm__("" : "+x"(one));
+    EACH(START)
+    for (int step = 0; step < STEPS; step++) { EACH(STEP) }
     return unused;
 }
 

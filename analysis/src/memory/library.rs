@@ -107,10 +107,11 @@ const TABLE: &[(&str, Entry)] = &[
     ("longjmp _longjmp siglongjmp", plain("k-", Number).stops(Exits)),
     // The runtime, as restructured nests call it. Loops beside each call have the accesses that a row pointer hides.
     ("__asterix_tile_size", plain(".....", Number)),
-    ("__asterix_borrow", plain(".", Blank(0)).stops(Allocates)),
-    ("__asterix_return", plain("f", Number).stops(Allocates)),
-    ("__asterix_apart", plain("w.", Number).stops(Allocates)),
-    ("__asterix_product", plain("wwrr", Number).stops(Allocates)),
+    // It leaves `errno` alone, but has to count as an effect, so that it stays beside its return.
+    ("__asterix_borrow", plain(".", Blank(0)).errno()),
+    ("__asterix_return", plain("f", Number)),
+    ("__asterix_apart", plain("w.", Number)),
+    ("__asterix_product", plain("wwrr", Number)),
     // Synchronization.
     ("pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock", plain("u", Number).stops(Atomic)),
     ("pthread_cond_signal pthread_cond_broadcast pthread_barrier_wait", plain("u", Number).stops(Atomic)),
