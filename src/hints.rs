@@ -68,6 +68,7 @@ impl HintFlags {
                 {
                     tag.hints = tag.hints.union(given[source.as_u32() as usize]);
                     tag.hints.reassociate &= !self.no_reassociate;
+                    tag.hints.associative &= !self.no_reassociate;
                 }
             }
         }

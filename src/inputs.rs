@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use asterix_ir::Module;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, FromArgMatches, value_parser};
 
 use crate::driver::{self, Language};
@@ -65,16 +66,44 @@ impl FileKind {
 }
 
 /// Flags for `cc -E`, in the order given: `-DX -UX` differs from `-UX -DX`, which derived parsing would lose.
+/// The floating-point flags are among them, since they define macros.
 pub struct PreprocessorFlags(pub Vec<OsString>);
 
 /// Each flag as a C compiler spells it, the name of its value, and its help.
-const PREPROCESSOR_FLAGS: [(&str, &str, &str); 5] = [
+const PREPROCESSOR_FLAGS: [(&str, &str, &str); 7] = [
     ("-I", "DIR", "Search this folder for headers"),
     ("-D", "NAME[=VALUE]", "Define a macro"),
     ("-U", "NAME", "Undefine a macro"),
     ("-std=", "STANDARD", "The C standard, such as c11; also written -std="),
     ("-include", "HEADER", "Include this file first; also written -include"),
+    ("-f", "MATH", "Let floating-point sums be reordered, or fused with products: as in -ffast-math"),
+    ("-O", "fast", "The same as -ffast-math; written -Ofast"),
 ];
+
+/// The values of a flag that takes only some, and is written as one word with them.
+fn choices(flag: &str) -> Option<&'static [&'static str]> {
+    match flag {
+        "-O" => Some(&["fast"]),
+        "-f" => Some(&[
+            "associative-math",
+            "no-associative-math",
+            "fp-contract=fast",
+            "fp-contract=on",
+            "fp-contract=off",
+            "fast-math",
+            "no-fast-math",
+            "unsafe-math-optimizations",
+            "no-unsafe-math-optimizations",
+        ]),
+        _ => None,
+    }
+}
+
+impl PreprocessorFlags {
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|word| word.to_str())
+    }
+}
 
 impl Args for PreprocessorFlags {
     fn augment_args(command: clap::Command) -> clap::Command {
@@ -84,7 +113,11 @@ impl Args for PreprocessorFlags {
                 name => Arg::new(flag).long(name),
             };
             let argument = argument.value_name(value_name).help(help).help_heading("C options");
-            argument.action(ArgAction::Append).value_parser(value_parser!(OsString))
+            let argument = argument.action(ArgAction::Append);
+            match choices(flag) {
+                Some(values) => argument.value_parser(PossibleValuesParser::new(values).map(OsString::from)),
+                None => argument.value_parser(value_parser!(OsString)),
+            }
         }))
     }
 
@@ -103,7 +136,9 @@ impl FromArgMatches for PreprocessorFlags {
             );
         }
         given.sort_unstable();
-        let spell = |(_, (flag, value)): (usize, (&str, &OsString))| match flag.ends_with('=') {
+        let spell = |(_, (flag, value)): (usize, (&str, &OsString))| match flag.ends_with('=')
+            || choices(flag).is_some()
+        {
             true => vec![OsString::from_iter([flag.as_ref(), value.as_os_str()])],
             false => vec![flag.into(), value.clone()],
         };

@@ -45,7 +45,10 @@ pub struct Fixup {
 }
 
 pub fn function(module: &Module, func: &Function, isa: &dyn TargetIsa) -> Result<Code, FunctionError> {
-    build(isa, |emit| lower::function(module, func, emit))
+    build(isa, |emit| {
+        emit.has_fma = isa.has_native_fma();
+        lower::function(module, func, emit)
+    })
 }
 
 /// The body of [`Named::SetErrno`].

@@ -58,7 +58,7 @@ pub struct Options {
     pub debug_info: bool,
 }
 
-/// The instructions that the code may use. Multiplications and additions are never fused.
+/// The instructions that the code may use.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Cpu {
     #[default]
@@ -67,6 +67,13 @@ pub enum Cpu {
     Portable,
     /// x86-64-v3: up to AVX2 and BMI2.
     V3,
+}
+
+impl Cpu {
+    /// Whether `fma` is an instruction, rather than a call of the maths library.
+    pub fn has_fma(self) -> bool {
+        target::isa(&Options { cpu: self, ..Options::default() }).is_ok_and(|isa| isa.has_native_fma())
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -23,6 +23,8 @@ pub struct Function {
     /// The program may use `<fenv.h>`: operations that [use that environment](Op::uses_float_environment)
     /// are effects, which are never folded, merged, dropped, speculated or moved across a call.
     pub strict_float: bool,
+    /// `-ffp-contract=fast`: a product and the sum that takes it may become an [`Op::Fma`].
+    pub contracts: bool,
     /// The parameters that are `restrict` pointers. The promise covers one call, so inlining drops it.
     pub restricted: Vec<Value>,
     values: PrimaryMap<Value, (Type, Def)>,
@@ -118,6 +120,7 @@ impl Function {
             inlining: Inlining::Auto,
             returns_twice: false,
             strict_float: false,
+            contracts: false,
             restricted: Vec::new(),
             values: PrimaryMap::new(),
             insts: PrimaryMap::new(),

@@ -10,6 +10,8 @@ pub enum Op {
     Binary(BinOp, Wrap),
     /// `[a] -> r` of the same type, lane by lane.
     Unary(UnOp),
+    /// `[a, b, c] -> r`, all of one type of `F32` or `F64` lanes: `a * b + c`, rounded once.
+    Fma,
     /// `[a, b] -> r` of the operands' [`mask`](crate::Type::mask) type.
     Compare(Cmp),
     /// `[a] -> r`, lane by lane.
@@ -305,11 +307,17 @@ pub struct Hints {
     pub serial: bool,
     /// Its floating-point sums and products may be rounded in another order.
     pub reassociate: bool,
+    /// The same leave, from `-fassociative-math`. It is given to every loop, and so is used only where it pays.
+    pub associative: bool,
 }
 
 impl Hints {
     pub fn union(self, other: Hints) -> Hints {
-        Hints { serial: self.serial || other.serial, reassociate: self.reassociate || other.reassociate }
+        Hints {
+            serial: self.serial || other.serial,
+            reassociate: self.reassociate || other.reassociate,
+            associative: self.associative || other.associative,
+        }
     }
 }
 
@@ -324,6 +332,7 @@ impl Op {
             self,
             Binary(..)
                 | Unary(_)
+                | Fma
                 | Compare(_)
                 | Cast(_)
                 | Select
@@ -344,6 +353,7 @@ impl Op {
         match self {
             Op::Binary(op, _) => op.is_float(),
             Op::Unary(op) => matches!(op, UnOp::Sqrt | UnOp::Floor | UnOp::Ceil | UnOp::RoundToZero),
+            Op::Fma => true,
             Op::Compare(cmp) => cmp.is_float(),
             Op::Cast(cast) => !matches!(cast, Truncate | Narrow | ZeroExtend | SignExtend | Bits),
             _ => false,

@@ -172,6 +172,7 @@ pub fn price(func: &Function, inst: &Inst) -> (Work, f64) {
 fn latency(op: &Op) -> f64 {
     match op {
         Op::Binary(BinOp::Mul | BinOp::SMulHigh | BinOp::UMulHigh, _) => 3.0,
+        Op::Fma => 4.0,
         _ if op.uses_float_environment() => 3.0,
         _ => 1.0,
     }

@@ -169,6 +169,7 @@ impl Invocation {
 
     /// Records what a flag means to Asterix itself.
     fn note_meaning(&mut self, flag: &str, role: Role) {
+        self.flags.math.note(flag);
         let frontend = &mut self.flags.frontend;
         let is_on = !flag.starts_with("-fno-");
         match flag {

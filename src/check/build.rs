@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::driver::{Language, host};
+use crate::driver::{Language, MathFlags, host};
 use crate::hints::{HintFlags, Line, Loops};
 use crate::inputs::{FileKind, Inputs};
 use crate::output;
@@ -95,6 +95,13 @@ impl<'a> Builder<'a> {
         self.inputs.program_name()
     }
 
+    /// Whether the flags allow other bits than the host compiler's.
+    pub fn is_relaxed(&self) -> bool {
+        let mut flags = MathFlags::default();
+        self.inputs.preprocessor.words().for_each(|word| flags.note(word));
+        flags.relaxes()
+    }
+
     /// The build that the user's flags ask for. Only its warnings are shown, since the others repeat them.
     pub fn as_asked(&self) -> Result<Built> {
         let (built, warnings) = self.build(self.hints.arguments())?;
@@ -125,7 +132,10 @@ impl<'a> Builder<'a> {
 
     pub fn host(&self, optimization: &str) -> Result<PathBuf> {
         let (mut cc, executable) = (host::compiler()?, self.fresh_name());
-        cc.args([optimization, "-w", "-ffp-contract=off"]).args(&self.inputs.preprocessor.0);
+        cc.args([optimization, "-w", "-ffp-contract=off"]);
+        cc.args(
+            self.inputs.preprocessor.0.iter().filter(|word| !word.to_str().is_some_and(MathFlags::includes)),
+        );
         cc.args(self.files()).args(self.libraries()).args(["-lm", "-pthread", "-o"]).arg(&executable);
         let result = cc.output().context("cannot run `cc`")?;
         let messages = String::from_utf8_lossy(&result.stderr);

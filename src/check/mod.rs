@@ -53,7 +53,10 @@ pub fn check(builder: &Builder, trials: &Trials) -> Result<Report> {
     let built = builder.as_asked()?;
     let eager = builder.variant(Mode::Always, &[])?;
     let (reference, optimized) = (builder.host("-O0")?, builder.host("-O2")?);
-    let runner = Runner::start(builder.program_name(), &reference, trials)?;
+    let mut runner = Runner::start(builder.program_name(), &reference, trials)?;
+    if builder.is_relaxed() {
+        runner.relax();
+    }
 
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get).min(256) as u32;
     let mut counts = if trials.threads.is_empty() { vec![1, 2, 3, cores] } else { trials.threads.clone() };
@@ -77,7 +80,7 @@ pub fn check(builder: &Builder, trials: &Trials) -> Result<Report> {
         runs.push(Run { build, setting, seconds: time.as_secs_f64(), difference });
     }
 
-    let (host_time, host_difference) = runner.run(&optimized, Setting::ALONE)?;
+    let (host_time, host_difference) = runner.run_against_reference(&optimized, Setting::ALONE)?;
     let failure = runs.iter().filter(|run| run.difference.is_some()).min_by_key(|run| run.setting.threads);
     let cause = failure.map(|run| narrow::cause(builder, &built, &runner, run)).transpose()?;
     // More threads than cores measure nothing.
@@ -92,6 +95,7 @@ pub fn check(builder: &Builder, trials: &Trials) -> Result<Report> {
     };
     Ok(Report {
         agrees: cause.is_none(),
+        relaxed: builder.is_relaxed(),
         summary: built.summary,
         reference: runner.reference(),
         host_optimized_agrees: host_difference.is_none(),
@@ -103,5 +107,7 @@ pub fn check(builder: &Builder, trials: &Trials) -> Result<Report> {
 
 fn best_time(runner: &Runner, executable: &Path, setting: Setting, first: f64) -> Result<f64> {
     let repeats = if first < BRIEF.as_secs_f64() { EXTRA_TIMINGS } else { 0 };
-    (0..repeats).try_fold(first, |best, _| Ok(best.min(runner.run(executable, setting)?.0.as_secs_f64())))
+    (0..repeats).try_fold(first, |best, _| {
+        Ok(best.min(runner.run_against_reference(executable, setting)?.0.as_secs_f64()))
+    })
 }

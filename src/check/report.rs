@@ -16,6 +16,8 @@ const MEANINGFUL_SECONDS: f64 = 0.02;
 #[derive(Serialize)]
 pub struct Report {
     pub agrees: bool,
+    /// Floating-point flags were given, so each build is held against its own run on one thread.
+    pub relaxed: bool,
     pub summary: String,
     pub reference: Reference,
     /// If `cc -O2` differs from `cc -O0`, the program's behaviour is likely not defined.
@@ -60,12 +62,20 @@ impl Speed {
 impl Display for Report {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}\n\n{}\n", self.summary, self.table().trim_fmt())?;
+        if self.relaxed {
+            writeln!(
+                f,
+                "The floating-point flags allow other bits than cc -O0's, so each build is compared with its own \
+                 run on one thread."
+            )?;
+        }
+        let (standard, briefly) = if self.relaxed { ("that", "1 thread") } else { ("cc -O0", "cc -O0") };
         if let Some(speed) = &self.speed {
-            writeln!(f, "All {} runs agree with cc -O0.\n{speed}", self.runs.len())?;
+            writeln!(f, "All {} runs agree with {standard}.\n{speed}", self.runs.len())?;
         }
         match (&self.cause, self.runs.iter().find_map(|run| run.difference.as_ref())) {
             (Some(cause @ Cause::Varies { .. }), _) => return writeln!(f, "{cause}"),
-            (Some(cause), Some(first)) => writeln!(f, "{}\n\n{cause}", first.shown("cc -O0", "asterix"))?,
+            (Some(cause), Some(first)) => writeln!(f, "{}\n\n{cause}", first.shown(briefly, "asterix"))?,
             _ => {}
         }
         if !self.host_optimized_agrees {

@@ -1,9 +1,11 @@
 //! Runs executables alike, and holds each against the reference.
 
+use std::cell::RefCell;
+use std::collections::hash_map::{Entry, HashMap};
 use std::fs::File;
 use std::io;
 use std::os::unix::process::CommandExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
 
@@ -45,6 +47,8 @@ pub struct Runner<'a> {
     launcher: Launcher<'a>,
     reference: &'a Path,
     expected: Outcome,
+    /// Where other bits than the reference's are allowed: what each executable does on one thread.
+    own_outcomes: Option<RefCell<HashMap<PathBuf, Outcome>>>,
     limit: Duration,
 }
 
@@ -75,22 +79,57 @@ impl<'a> Runner<'a> {
         let expected = launcher.launch(reference, Setting::ALONE, timeout)?;
         ensure!(expected.status.is_some(), "the host compiler's build did not end within the `--timeout`");
         let limit = timeout.unwrap_or(GRACE + SLOWEST * expected.time);
-        Ok(Runner { launcher, reference, expected, limit })
+        Ok(Runner { launcher, reference, expected, own_outcomes: None, limit })
     }
 
     pub fn reference(&self) -> Reference {
         Reference { ending: describe_ending(&self.expected), seconds: self.expected.time.as_secs_f64() }
     }
 
+    /// From now on, a build of Asterix is held against its own run on one thread.
+    pub fn relax(&mut self) {
+        self.own_outcomes = Some(RefCell::default());
+    }
+
+    /// Runs a build of Asterix.
     pub fn run(&self, executable: &Path, setting: Setting) -> Result<(Duration, Option<Difference>)> {
+        let Some(outcomes) = &self.own_outcomes else {
+            return self.run_against_reference(executable, setting);
+        };
+        let mut outcomes = outcomes.borrow_mut();
+        let own = match outcomes.entry(executable.to_owned()) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(self.launcher.launch(executable, Setting::ALONE, Some(self.limit))?)
+            }
+        };
+        // Rounding is no excuse for a crash, or for never ending.
+        let ends_well = own.status.is_some_and(|status| status.code().is_some());
+        self.run_against(if ends_well { own } else { &self.expected }, executable, setting)
+    }
+
+    pub fn run_against_reference(
+        &self,
+        executable: &Path,
+        setting: Setting,
+    ) -> Result<(Duration, Option<Difference>)> {
+        self.run_against(&self.expected, executable, setting)
+    }
+
+    fn run_against(
+        &self,
+        expected: &Outcome,
+        executable: &Path,
+        setting: Setting,
+    ) -> Result<(Duration, Option<Difference>)> {
         let actual = self.launcher.launch(executable, setting, Some(self.limit))?;
-        let found = difference(&self.expected, &actual, &self.launcher.trials.ignore);
+        let found = difference(expected, &actual, &self.launcher.trials.ignore);
         Ok((actual.time, found.context("cannot read the program's output")?))
     }
 
     /// How another run of the reference differs from the first.
     pub fn repeat_reference(&self) -> Result<Option<Difference>> {
-        Ok(self.run(self.reference, Setting::ALONE)?.1)
+        Ok(self.run_against_reference(self.reference, Setting::ALONE)?.1)
     }
 }
 

@@ -6,6 +6,7 @@
 mod destination;
 pub mod host;
 mod link;
+mod math;
 mod program;
 mod scratch;
 pub mod section;
@@ -24,6 +25,7 @@ use crate::inputs::Inputs;
 use crate::tune;
 pub use destination::Destination;
 pub use link::{Input, Word, link};
+pub use math::MathFlags;
 pub use program::module;
 pub use scratch::Scratch;
 pub use source::{CompileFlags, Compiled, Language, Reading, Source, ensure_readable, starts_with};

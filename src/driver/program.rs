@@ -96,6 +96,7 @@ fn parts(inputs: &Inputs) -> Result<Vec<Part>> {
     let with_flags = |mut source: Source| {
         source.flags.frontend.preprocessor_args.extend(inputs.preprocessor.0.iter().cloned());
         source.flags.host.extend(inputs.preprocessor.0.iter().cloned());
+        inputs.preprocessor.words().for_each(|flag| source.flags.math.note(flag));
         Part::Source(Box::new(source))
     };
     if inputs.files.is_empty() {

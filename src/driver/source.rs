@@ -10,7 +10,7 @@ use asterix_frontend::Error as FrontendError;
 use asterix_ir::Module;
 
 use super::unit::{Settings, Unit};
-use super::{Scratch, host, verifies_every_pass, verify};
+use super::{MathFlags, Scratch, host, verifies_every_pass, verify};
 use crate::output;
 
 /// They keep the host compiler's results those of an unoptimized build.
@@ -38,6 +38,7 @@ pub struct CompileFlags {
     pub settings: Settings,
     /// `-frounding-math`: the program may change the rounding mode.
     pub strict_float: bool,
+    pub math: MathFlags,
     /// What the host compiler gets, should it take the file.
     pub host: Vec<OsString>,
     /// Why it must.
@@ -102,6 +103,7 @@ impl Source {
         if self.flags.strict_float {
             module.functions.values_mut().for_each(|function| function.strict_float = true);
         }
+        self.flags.math.apply(&mut module);
         if cfg!(debug_assertions) || verifies_every_pass() {
             verify(&module, "lower")?;
         }

@@ -72,7 +72,17 @@ impl Unit {
             settings.enable_debug_info();
         }
         units.iter_mut().for_each(Unit::anchor_paths);
-        Ok(Unit { module: asterix_ir::link(units.into_iter().map(|unit| unit.module).collect())?, settings })
+        let module = asterix_ir::link(units.into_iter().map(|unit| unit.module).collect())?;
+        Ok(Unit { module, settings }.fitted())
+    }
+
+    /// Without an instruction for it, fusing would only slow the program down.
+    fn fitted(mut self) -> Unit {
+        if self.module.functions.values().any(|func| func.contracts) && !self.settings.target().cpu.has_fma()
+        {
+            self.module.functions.values_mut().for_each(|func| func.contracts = false);
+        }
+        self
     }
 
     /// A debugger must find the sources of a file that was compiled in another folder.
@@ -111,9 +121,9 @@ impl Unit {
     }
 
     /// An object that suits any link. It has no threads or tiles, since only our own link brings the runtime.
-    pub fn compile_alone(mut self) -> Result<Vec<u8>> {
+    pub fn compile_alone(self) -> Result<Vec<u8>> {
         let replaceable = self.interposable_functions().collect();
-        Ok(self
+        Ok(self.fitted()
             .compile(
                 &Optimization { serial: true, lacks_runtime: true, ..Optimization::default() },
                 &replaceable,

@@ -61,6 +61,7 @@ enum Pass {
 const PIPELINE: &[(&str, Pass)] = &[
     ("library", Pass::Module(lower_library)),
     ("ssa", Pass::Module(scalar::promote_all)),
+    ("contract", Pass::Module(scalar::contract)),
     ("inline", Pass::Module(scalar::inline)),
     // A bound that lives in memory must leave its loop before the loop can be counted.
     ("forward", Pass::FreshMemory(memory::forward)),

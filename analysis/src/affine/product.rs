@@ -1,6 +1,6 @@
 //! Recognizes a statement whose three innermost loops are a matrix product: `c(i, j) += a(i, k) * b(k, j)`.
 
-use asterix_ir::{BinOp, Def, Function, Op, Type, Value};
+use asterix_ir::{BinOp, Def, Function, Op, Type, UnOp, Value, Wrap};
 use asterix_isl::GaveUp;
 
 use super::model::Model;
@@ -19,6 +19,8 @@ pub struct Product {
     /// Applied to each product of the two.
     pub scale: Option<Scale>,
     pub subtracts: bool,
+    /// The last multiplication of a term and its addition round once.
+    pub is_fused: bool,
     /// Lower and upper bounds on `j - i`, on `k - i` and on `k - j`.
     pub differences: [[Vec<Poly>; 2]; 3],
     /// The statement overwrites elements of a factor, each after its last use.
@@ -37,6 +39,13 @@ pub enum Scale {
     Value(Value),
     /// Read by this access, from an element that the three loops neither move nor write.
     Access(usize),
+}
+
+/// A product of two values, and how it joins the sum.
+struct Term {
+    pair: [Value; 2],
+    subtracts: bool,
+    is_fused: bool,
 }
 
 struct Matcher<'a> {
@@ -97,16 +106,10 @@ fn recognize(func: &Function, id: StatementId, statement: &Statement) -> Option<
         _ => return None,
     };
     let is_old = |value| matcher.read(value).is_some_and(|at| accesses[at].is_same_element(c));
-    let (term, subtracts) = match matcher.operands(stored, BinOp::FSub) {
-        Some([old, term]) => (is_old(old).then_some(term)?, true),
-        None => {
-            (either(matcher.operands(stored, BinOp::FAdd)?, |old, term| is_old(old).then_some(term))?, false)
-        }
-    };
+    let Term { pair, subtracts, is_fused } = matcher.term(stored, is_old)?;
     let scaled = |pair| {
         either(pair, |scale, rest| Some((Some(matcher.scale(scale)?), matcher.operands(rest, BinOp::FMul)?)))
     };
-    let pair = matcher.operands(term, BinOp::FMul)?;
     let (scale, pair) = scaled(pair).unwrap_or((None, pair));
     let factors = [matcher.factor(pair[0])?, matcher.factor(pair[1])?];
 
@@ -130,6 +133,7 @@ fn recognize(func: &Function, id: StatementId, statement: &Statement) -> Option<
         factors,
         scale,
         subtracts,
+        is_fused,
         differences,
         is_in_place: false,
     })
@@ -158,11 +162,31 @@ fn differences(statement: &Statement, [i, j, k]: [Value; 3]) -> Option<[[Vec<Pol
 }
 
 impl Matcher<'_> {
+    /// What a new sum adds to the old one.
+    fn term(&self, sum: Value, is_old: impl Fn(Value) -> bool) -> Option<Term> {
+        if let Some(&[x, y, old]) = self.arguments(sum, &Op::Fma) {
+            let [x_negates, y_negates] = [x, y].map(|value| self.arguments(value, &Op::Unary(UnOp::FNeg)));
+            let pair = [x_negates.map_or(x, |args| args[0]), y_negates.map_or(y, |args| args[0])];
+            let subtracts = x_negates.is_some() != y_negates.is_some();
+            return is_old(old).then_some(Term { pair, subtracts, is_fused: true });
+        }
+        let (term, subtracts) = match self.operands(sum, BinOp::FSub) {
+            Some([old, term]) => (is_old(old).then_some(term)?, true),
+            None => {
+                (either(self.operands(sum, BinOp::FAdd)?, |old, term| is_old(old).then_some(term))?, false)
+            }
+        };
+        Some(Term { pair: self.operands(term, BinOp::FMul)?, subtracts, is_fused: false })
+    }
+
     fn operands(&self, value: Value, wanted: BinOp) -> Option<[Value; 2]> {
+        self.arguments(value, &Op::Binary(wanted, Wrap::Wraps))?.try_into().ok()
+    }
+
+    /// Those of the instruction that gives the value, if the statement computes it by this operation.
+    fn arguments(&self, value: Value, wanted: &Op) -> Option<&[Value]> {
         let Def::Result(id) = self.func.def(value) else { return None };
-        let is_wanted = matches!(self.func[id].op, Op::Binary(op, _) if op == wanted);
-        (is_wanted && self.statement.needed.contains(&id))
-            .then(|| [self.func[id].args[0], self.func[id].args[1]])
+        (self.func[id].op == *wanted && self.statement.needed.contains(&id)).then(|| &self.func[id].args[..])
     }
 
     /// The position of the access that reads a value.

@@ -17,7 +17,8 @@ pub struct Carried {
 
 #[derive(Clone, Debug)]
 pub enum CarriedKind {
-    /// Only ever combined with other values by this associative operation; `Add` stands for `Sub` too.
+    /// Only ever combined with other values by this associative operation; `Add` stands for `Sub` too,
+    /// and `FAdd` for `FSub` and `Fma`.
     /// It is `FAdd` or `FMul` only in a loop whose hints allow reassociation.
     /// Partial results may overflow where the whole does not, so the chain must lose `Wrap::Never`.
     Reduction(BinOp),
@@ -42,15 +43,30 @@ pub fn carried(func: &Function, for_loop: InstId) -> Result<Vec<Carried>, Recurr
     classify_each(func, for_loop).into_iter().collect()
 }
 
+/// Whether the loop's floating-point sums and products may round in another order.
+pub(super) fn may_reassociate(func: &Function, for_loop: InstId) -> bool {
+    let hints = func[for_loop].op.loop_tag().map(|tag| tag.hints).unwrap_or_default();
+    hints.reassociate || (hints.associative && !func.strict_float)
+}
+
 /// As [`carried`], going on past recurrences.
 pub fn classify_each(func: &Function, for_loop: InstId) -> Vec<Result<Carried, Recurrence>> {
+    classify_given(func, for_loop, may_reassociate(func, for_loop))
+}
+
+pub(super) fn classify_given(
+    func: &Function,
+    for_loop: InstId,
+    reassociates: bool,
+) -> Vec<Result<Carried, Recurrence>> {
     let body = func[for_loop].regions[0];
     let count = func[body].params.len() - 1;
     if count == 0 {
         return Vec::new();
     }
     let flow = Flow::of(func, body);
-    let mut found: Vec<_> = (0..count).map(|position| classify(func, &flow, for_loop, position)).collect();
+    let mut found: Vec<_> =
+        (0..count).map(|position| classify(func, &flow, for_loop, position, reassociates)).collect();
     for position in 0..count {
         if found[position].is_err()
             && let Some((best, followers)) = find_contest(func, &flow, for_loop, position, &found)
@@ -80,7 +96,13 @@ pub fn identity(op: BinOp, ty: Type) -> u128 {
     }
 }
 
-fn classify(func: &Function, flow: &Flow, for_loop: InstId, position: usize) -> Result<Carried, Recurrence> {
+fn classify(
+    func: &Function,
+    flow: &Flow,
+    for_loop: InstId,
+    position: usize,
+    reassociates: bool,
+) -> Result<Carried, Recurrence> {
     let body = &func[func[for_loop].regions[0]];
     let refusal = Recurrence { position, float_reduction: false };
     let (chain, steps) = follow(flow, body.params[position + 1], position, |inst| {
@@ -96,14 +118,16 @@ fn classify(func: &Function, flow: &Flow, for_loop: InstId, position: usize) -> 
     let accumulates = |&step: &InstId| {
         let (left, right) = (chain.contains(&func[step].args[0]), chain.contains(&func[step].args[1]));
         let commutes = matches!(func[step].op, Op::Binary(op, _) if op.is_commutative());
-        accumulation(func, step) == Some(op) && left != right && (left || commutes)
+        let adds_to_chain =
+            if func[step].op == Op::Fma { !left && !right } else { left != right && (left || commutes) };
+        accumulation(func, step) == Some(op) && adds_to_chain
     };
     let never_reset =
         chain.iter().flat_map(|&value| flow.inputs(value)).all(|(_, input)| chain.contains(input));
     if !(reaches_next && never_reset && steps.iter().all(accumulates)) {
         return Err(refusal);
     }
-    if op.is_float() && !func[for_loop].op.loop_tag().is_some_and(|tag| tag.hints.reassociate) {
+    if op.is_float() && !reassociates {
         return Err(Recurrence { position, float_reduction: true });
     }
     Ok(Carried { kind: CarriedKind::Reduction(op), chain })
@@ -113,7 +137,7 @@ fn accumulation(func: &Function, inst: InstId) -> Option<BinOp> {
     use BinOp::*;
     match func[inst].op {
         Op::Binary(Sub, _) => Some(Add),
-        Op::Binary(FSub, _) => Some(FAdd),
+        Op::Binary(FSub, _) | Op::Fma => Some(FAdd),
         Op::Binary(op @ (Add | Mul | And | Or | Xor | SMin | SMax | UMin | UMax | FAdd | FMul), _) => {
             Some(op)
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asterix_ir::{Cast, Function, InstId, Iterations, Op, RegionId, Type, Value};
 
 use super::access::{Access, Bytes, coalesce, shared_accesses};
-use super::carried::{Carried, Recurrence, carried};
+use super::carried::{Carried, Recurrence, classify_given, may_reassociate};
 use super::condition::Condition;
 use super::domain::Domain;
 use super::interval::Interval;
@@ -94,13 +94,31 @@ impl Independent {
 }
 
 pub fn independence(func: &Function, memory: &MemoryView, for_loop: InstId) -> Result<Independent, Obstacle> {
+    prove(func, memory, for_loop, may_reassociate(func, for_loop))
+}
+
+/// Whether the iterations would be independent if floating-point sums and products could round in any order.
+pub fn is_independent_but_for_rounding(func: &Function, memory: &MemoryView, for_loop: InstId) -> bool {
+    prove(func, memory, for_loop, true).is_ok()
+}
+
+fn prove(
+    func: &Function,
+    memory: &MemoryView,
+    for_loop: InstId,
+    reassociates: bool,
+) -> Result<Independent, Obstacle> {
+    let carried = || {
+        let classes = classify_given(func, for_loop, reassociates).into_iter();
+        classes.collect::<Result<Vec<_>, _>>().map_err(Obstacle::Recurrence)
+    };
     let body = func[for_loop].regions[0];
     let known = func[for_loop].op.loop_tag().map(|tag| tag.iterations);
     if known == Some(Iterations::Ordered) {
         return Err(Obstacle::Ordered);
     }
     if known == Some(Iterations::Independent) && func.escapes(body).is_empty() {
-        let carried = carried(func, for_loop).map_err(Obstacle::Recurrence)?;
+        let carried = carried()?;
         return Ok(Independent {
             carried,
             checks: Vec::new(),
@@ -116,7 +134,7 @@ pub fn independence(func: &Function, memory: &MemoryView, for_loop: InstId) -> R
     if let Some(&region) = func.escapes(body).first() {
         return Err(Obstacle::Leaves(region));
     }
-    let carried = carried(func, for_loop).map_err(Obstacle::Recurrence)?;
+    let carried = carried()?;
     if let Some((widenings, mut checks)) = wrap_checks(&scope) {
         match separate(&scope, memory, accesses) {
             Ok((more, trusts_restrict)) => {

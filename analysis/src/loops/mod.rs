@@ -24,7 +24,9 @@ pub use condition::Condition;
 pub use domain::{Domain, Extent};
 pub use extreme::Contest;
 pub use flow::{Edge, Flow, Use};
-pub use independence::{Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence};
+pub use independence::{
+    Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence, is_independent_but_for_rounding,
+};
 pub use interval::{Interval, interval, most_trips};
 pub use poly::{Atom, Poly};
 pub(crate) use poly::{Monomial, gcd};

@@ -169,7 +169,7 @@ impl<'m> Flows<'m> {
                     self.cast_from_integer.push(results[0]);
                 }
             }
-            Op::Binary(..) | Op::Unary(_) | Op::Cast(_) => self.mix(&args, results[0]),
+            Op::Binary(..) | Op::Unary(_) | Op::Fma | Op::Cast(_) => self.mix(&args, results[0]),
             Op::Splat | Op::Pack | Op::Extract { .. } | Op::Shuffle(_) => self.mix(&args, results[0]),
             Op::Local { size, .. } => {
                 self.allocate(results[0], Origin::Frame(scope.symbol), Stride::at(*size as i64))

@@ -22,6 +22,16 @@ impl Emitter<'_> {
         self.keep_flags(result)
     }
 
+    /// Without the instruction, it takes scalars only.
+    pub fn fma(&mut self, ty: Type, [a, b, c]: [Value; 3]) -> Value {
+        if !self.has_fma {
+            let name = if ty == Type::F32 { "fmaf" } else { "fma" };
+            return self.call_library(name, &[(ty, a), (ty, b), (ty, c)], ty);
+        }
+        let result = self.ins().fma(a, b, c);
+        self.keep_flags(result)
+    }
+
     pub fn float_unary(&mut self, op: UnOp, ty: Type, a: Value) -> Value {
         let sign = 1 << (ty.bits() - 1);
         match op {

@@ -47,6 +47,7 @@ pub struct Emitter<'f> {
     names: FxHashMap<Reference, clif::ExternalName>,
     /// Floating-point operations must raise exactly the flags that C says.
     pub strict_float: bool,
+    pub has_fma: bool,
 }
 
 /// The type of the register that holds a scalar, or one lane of a vector.
@@ -76,6 +77,7 @@ impl<'f> Emitter<'f> {
             spans: Vec::new(),
             names: FxHashMap::default(),
             strict_float: false,
+            has_fma: false,
         };
         emit.locate(Span::NONE);
         let entry = emit.block(&[]);

@@ -54,6 +54,7 @@ impl Lowering<'_, '_> {
         let emit = &mut *self.emit;
         match (&inst.op, args) {
             (&Op::Binary(op, _), &[a, b]) => binary(emit, op, ty, a, b),
+            (Op::Fma, &[a, b, c]) => emit.fma(ty, [a, b, c]),
             (&Op::Unary(op), &[a]) if ty.is_float() => emit.float_unary(op, ty, a),
             (&Op::Unary(op), &[a]) => emit.int_unary(op, a),
             (&Op::Compare(cmp), &[a, b]) => {

@@ -68,6 +68,10 @@ impl<'f> Lowering<'_, 'f> {
         let first = inst.args[0];
         Some(match inst.op {
             Op::Binary(op, _) => self.vector_binary(op, ty, &inst.args)?,
+            Op::Fma if self.emit.has_fma => {
+                let [a, b, c] = [0, 1, 2].map(|at| self.parts(inst.args[at]));
+                (0..a.len()).map(|at| self.emit.fma(ty.lane(), [a[at], b[at], c[at]])).collect()
+            }
             Op::Unary(op) if ty.is_float() => self.map(first, |emit, a| emit.float_unary(op, ty.lane(), a)),
             Op::Unary(UnOp::CountOnes) => self.map(first, Emitter::count_ones_in_lanes),
             Op::Unary(UnOp::SwapBytes) => self.map(first, Emitter::swap_bytes_in_lanes),

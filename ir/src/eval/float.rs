@@ -32,6 +32,14 @@ pub fn binary(op: BinOp, ty: Type, a: u128, b: u128) -> Option<u128> {
     in_format!(ty, F => arithmetic::<F>(op, decode(a)?, decode(b)?))
 }
 
+pub fn fused(ty: Type, a: u128, b: u128, c: u128) -> Option<u128> {
+    in_format!(ty, F => {
+        let [a, b, c]: [F; 3] = [decode(a)?, decode(b)?, decode(c)?];
+        let value = a.mul_add(b, c).value;
+        Some(if value.is_nan() { nan_from(&[a, b, c]) } else { value.to_bits() })
+    })
+}
+
 pub fn unary(op: UnOp, ty: Type, a: u128) -> Option<u128> {
     let sign = 1 << (ty.bits() - 1);
     let round = |mode| in_format!(ty, F => Some(decode::<F>(a)?.round_to_integral(mode).value.to_bits()));

@@ -18,6 +18,7 @@ pub fn fold(op: &Op, args: &[(Type, u128)], result: Type) -> Option<u128> {
         (&Op::Binary(op, _), &[(ty, a), (_, b)]) => binary(op, ty, a, b)?,
         (&Op::Unary(op), &[(ty, a)]) if ty.is_float() => float::unary(op, ty, a)?,
         (&Op::Unary(op), &[(ty, a)]) => unary(op, ty, a)?,
+        (Op::Fma, &[(ty, a), (_, b), (_, c)]) => float::fused(ty, a, b, c)?,
         (&Op::Compare(cmp), &[(ty, a), (_, b)]) => compare(cmp, ty, a, b)?.into(),
         (&Op::Cast(kind), &[(ty, a)]) => cast(kind, ty, a, result)?,
         (Op::Select, &[(_, 0), _, (_, chosen)] | &[_, (_, chosen), _]) => chosen,

@@ -72,6 +72,7 @@ fn parts(op: &Op) -> (&'static str, &'static str) {
         Op::Unary(op) => op.word(),
         Op::Compare(cmp) => cmp.word(),
         Op::Cast(cast) => cast.word(),
+        Op::Fma => "fma",
         Op::Select => "select",
         Op::Index { .. } => "index",
         Op::Offset { .. } => "offset",
@@ -125,7 +126,7 @@ pub fn simple_op(mnemonic: &str) -> Option<Op> {
         _ if let Some(cast) = crate::Cast::from_word(mnemonic) => Some(Cast(cast)),
         _ => [Select, Splat, Pack, Any, Alloca, Copy, Fill, CompareSwap, Fence, VaStart, VaArg, Trap]
             .into_iter()
-            .chain([If, Block, Graph])
+            .chain([Fma, If, Block, Graph])
             .find(|op| parts(op).0 == mnemonic),
     }
 }

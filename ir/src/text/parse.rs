@@ -134,6 +134,7 @@ impl Parser<'_> {
         func.inlining = self.cursor.eat_with(Inlining::from_word).unwrap_or_default();
         func.returns_twice = self.cursor.eat("returns_twice");
         func.strict_float = self.cursor.eat("strict_float");
+        func.contracts = self.cursor.eat("contracts");
         while self.cursor.eat("restrict") {
             match func[func.body].params.get(self.cursor.number::<usize>()?) {
                 Some(&param) if func.ty(param) == Type::PTR => func.restricted.push(param),

@@ -273,6 +273,8 @@ impl<'p, 't> CodeParser<'p, 't> {
                 tag.hints.serial = true;
             } else if self.cursor().eat("reassociate") {
                 tag.hints.reassociate = true;
+            } else if self.cursor().eat("associative") {
+                tag.hints.associative = true;
             } else if self.cursor().eat("inlined") {
                 tag.inlined_at.push(self.parser.span()?);
             } else {

@@ -33,7 +33,15 @@ impl<'m> CodePrinter<'m> {
             write!(f, " -> {}", commas(&func.signature.results))?;
         }
         let returns_twice = flag(func.returns_twice, "returns_twice");
-        words(f, &[func.inlining.word(), returns_twice, flag(func.strict_float, "strict_float")])?;
+        words(
+            f,
+            &[
+                func.inlining.word(),
+                returns_twice,
+                flag(func.strict_float, "strict_float"),
+                flag(func.contracts, "contracts"),
+            ],
+        )?;
         for (position, param) in func[func.body].params.iter().enumerate() {
             if func.restricted.contains(param) {
                 write!(f, " restrict {position}")?;
@@ -144,6 +152,7 @@ impl<'m> CodePrinter<'m> {
         list.extend((tag.iterations == crate::Iterations::Ordered).then(|| "ordered".to_owned()));
         list.extend(tag.hints.serial.then(|| "serial".to_owned()));
         list.extend(tag.hints.reassociate.then(|| "reassociate".to_owned()));
+        list.extend(tag.hints.associative.then(|| "associative".to_owned()));
         if self.text.shows_spans() {
             list.extend(tag.inlined_at.iter().map(|&span| format!("inlined {}", position(span))));
         }

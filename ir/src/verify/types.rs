@@ -97,6 +97,7 @@ fn computes(op: &Op, args: &[Type], results: &[Type]) -> bool {
     match (op, args) {
         (Op::Binary(op, _), &[a, b]) => a == b && a == result && takes_binary(*op, a),
         (Op::Unary(op), &[a]) => a == result && if is_float_unary(*op) { a.is_float() } else { a.is_int() },
+        (Op::Fma, [_, _, _]) => args == [result; 3] && [Type::F32, Type::F64].contains(&result.lane()),
         (Op::Compare(cmp), &[a, b]) => a == b && result == a.mask() && takes_compare(*cmp, a),
         (Op::Cast(cast), &[from]) => casts(*cast, from, result),
         (Op::Select, &[condition, a, b]) => a == b && a == result && [BOOL, a.mask()].contains(&condition),

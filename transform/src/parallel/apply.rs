@@ -46,11 +46,10 @@ fn apply_step(func: &mut Function, step: &Step) {
         Some((large, _)) => b.if_else(large, |b| [guard(b)][..].into(), |b| [b.bool(false)][..].into())[0],
         None => guard(&mut b),
     };
-    let new_form = |b: &mut Builder| match offer {
-        Some((_, cycles)) if step.in_blocks => blocks::shared(b, for_loop, cycles),
-        Some((_, cycles)) => make_prune(b, for_loop, cycles),
-        None if step.in_blocks => blocks::in_order(b, for_loop),
-        None => run(b, for_loop),
+    let new_form = |b: &mut Builder| match (&step.in_blocks, offer.map(|(_, cycles)| cycles)) {
+        (Some(how), cycles) => blocks::reassociate(b, for_loop, how, cycles),
+        (None, Some(cycles)) => make_prune(b, for_loop, cycles),
+        (None, None) => run(b, for_loop),
     };
     let results = match copy {
         Some(copy) => b.if_else(passes, new_form, |b| run(b, copy)),
@@ -121,5 +120,6 @@ fn translate(func: &mut Function, step: &Step, copier: &Copier, root: (InstId, I
         Some(Sharing::IfLarge(work)) => Some(Sharing::IfLarge(Work { units: poly(&work.units), ..*work })),
         other => other.clone(),
     };
-    Step { for_loop: inst(step.for_loop), guard, widenings, sharing, inside, otherwise, ..*step }
+    let (lanes, in_blocks) = (step.lanes, step.in_blocks.clone());
+    Step { for_loop: inst(step.for_loop), guard, widenings, sharing, lanes, in_blocks, inside, otherwise }
 }

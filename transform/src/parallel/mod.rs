@@ -3,11 +3,14 @@
 mod apply;
 mod blocks;
 mod combine;
+mod interleave;
 mod outline;
 mod prune;
 mod record;
 mod twins;
 
 pub(crate) use apply::{apply, widen};
+pub(crate) use blocks::is_light;
+pub(crate) use interleave::{Interleaving, SHORT};
 pub(crate) use outline::outline;
 pub(crate) use twins::Twins;

@@ -1,13 +1,16 @@
 //! Picks, in each nest, the loop that goes to threads and the loop that goes to vector lanes.
 
-use asterix_analysis::loops::{CarriedKind, Condition, Independent, Obstacle, independence, most_trips};
+use asterix_analysis::loops::{
+    Condition, Independent, Obstacle, Recurrence, independence, is_independent_but_for_rounding, most_trips,
+};
 use asterix_analysis::memory::MemoryView;
 use asterix_ir::{Function, InstId, Iterations, Module, Op, RegionId, Span};
 use asterix_oracle::{Prices, Work};
 
 use super::promises::promises;
 use super::reason::{Check, Reason, describe_carried};
-use super::{Decision, Form, Sharing, Step, Steps};
+use super::{Decision, Form, Rounding, Sharing, Step, Steps};
+use crate::parallel::{Interleaving, SHORT, is_light};
 use crate::{Parallel, vector};
 
 /// A loop of fewer iterations leaves cores idle, so an inner loop is preferred.
@@ -36,7 +39,7 @@ pub(super) fn choose(
 /// A loop, with what it could become.
 struct Nest {
     inst: InstId,
-    /// `None` for a loop that is not counted.
+    /// `None` for a loop that is not counted, or that declines to reassociate.
     legality: Option<Result<Independent, Obstacle>>,
     inner: Vec<Nest>,
     /// Set where vectors gain more here than in the inner loops.
@@ -47,8 +50,29 @@ struct Nest {
     kept_serial: bool,
     /// It is an outermost loop of a tile that is a task already.
     in_tiles: bool,
-    /// It reassociates. No flag and no choice of form has a say in that, so none changes the result.
-    in_blocks: bool,
+    /// It reassociates. Neither threads nor guards have a say in that, so they do not change the result.
+    in_blocks: Option<Interleaving>,
+    rounding: Rounding,
+}
+
+impl Nest {
+    /// Makes no use of `-fassociative-math`, nor asks for it.
+    fn keep_order(&mut self) {
+        if self.rounding == Rounding::ByFlag {
+            (self.legality, self.lanes, self.work, self.in_blocks) = (None, None, None, None);
+            self.rounding = Rounding::Declined;
+        } else if self.rounding == Rounding::Obstacle {
+            self.rounding = Rounding::Exact;
+        }
+    }
+
+    /// The loops within have the lanes of this one, and so need no accumulators of their own.
+    fn keep_order_inside(&mut self) {
+        for inner in &mut self.inner {
+            inner.keep_order();
+            inner.keep_order_inside();
+        }
+    }
 }
 
 struct Allowed {
@@ -94,13 +118,16 @@ impl Chooser<'_> {
         let (mut lanes, mut saving, mut work) =
             (None, inner.iter().map(|nest| nest.saving).sum::<f64>(), None);
         let kept_serial = func[inst].op.loop_tag().is_some_and(|tag| tag.hints.serial);
-        let mut in_blocks = false;
+        let mut in_blocks = None;
         if let Some(Ok(independent)) = &legality {
-            let mut kinds = independent.carried.iter().map(|carried| &carried.kind);
-            in_blocks = kinds.any(|kind| matches!(kind, CarriedKind::Reduction(op) if op.is_float()));
+            in_blocks = Interleaving::of(func, inst, &independent.carried);
             let cycles = self.prices.cycles(func, inst);
-            let may_widen = !kept_serial && !in_blocks && most_trips(func, inst) >= FEW_LANES;
-            if may_widen && let Some(assessment) = self.assess(inst, independent) {
+            let may_widen = !kept_serial
+                && match &in_blocks {
+                    Some(how) => how.ways > 1 && most_trips(func, inst) >= SHORT,
+                    None => most_trips(func, inst) >= FEW_LANES,
+                };
+            if may_widen && let Some(assessment) = self.assess(inst, independent, in_blocks.as_ref()) {
                 let own = cycles * (1.0 - 1.0 / assessment.speedup) - 2.0 * independent.guard().size() as f64;
                 if assessment.speedup >= MIN_VECTOR_SPEEDUP && own > saving {
                     (lanes, saving) = (Some(assessment.lanes), own);
@@ -108,7 +135,8 @@ impl Chooser<'_> {
             }
             work = Some(self.prices.work(func, inst, cycles / (cycles - saving).max(cycles / 32.0)));
         }
-        Nest {
+        let rounding = self.rounding(inst, legality.as_ref(), in_blocks.is_some());
+        let mut nest = Nest {
             inst,
             legality,
             inner,
@@ -118,23 +146,63 @@ impl Chooser<'_> {
             kept_serial,
             in_tiles: false,
             in_blocks,
+            rounding,
+        };
+        if nest.lanes.is_some() {
+            nest.keep_order_inside();
+        }
+        if nest.rounding != Rounding::Exact && most_trips(func, inst) < SHORT && is_light(func, inst) {
+            nest.keep_order();
+        }
+        nest
+    }
+
+    fn rounding(
+        &self,
+        inst: InstId,
+        legality: Option<&Result<Independent, Obstacle>>,
+        reassociates: bool,
+    ) -> Rounding {
+        let (func, hints) =
+            (self.func, self.func[inst].op.loop_tag().map(|tag| tag.hints).unwrap_or_default());
+        match legality {
+            _ if reassociates && hints.reassociate => Rounding::ByHint,
+            _ if reassociates => Rounding::ByFlag,
+            Some(Err(Obstacle::Recurrence(Recurrence { float_reduction: true, .. })))
+                if !hints.serial
+                    && !func.strict_float
+                    && is_independent_but_for_rounding(func, self.memory, inst) =>
+            {
+                Rounding::Obstacle
+            }
+            _ => Rounding::Exact,
         }
     }
 
     /// Prices vectors for the loop as it will be behind its guard.
-    fn assess(&self, inst: InstId, independent: &Independent) -> Option<vector::Assessment> {
+    fn assess(
+        &self,
+        inst: InstId,
+        independent: &Independent,
+        in_blocks: Option<&Interleaving>,
+    ) -> Option<vector::Assessment> {
+        let assess = |func| match in_blocks {
+            Some(how) => vector::assess_interleaved(func, inst, how),
+            None => vector::assess(func, self.memory, inst),
+        };
         if independent.widenings.is_empty() {
-            return vector::assess(self.func, self.memory, inst);
+            return assess(self.func);
         }
         let mut widened = self.func.clone();
         crate::parallel::widen(&mut widened, inst, &independent.widenings);
-        vector::assess(&widened, self.memory, inst)
+        assess(&widened)
     }
 
     /// The proof for a loop that should go to threads, or why it should not.
     fn shared<'n>(&self, nest: &'n Nest) -> Result<&'n Independent, Reason> {
         let independent = match &nest.legality {
             _ if nest.kept_serial => return Err(Reason::KeptSerial),
+            _ if nest.rounding == Rounding::Declined => return Err(Reason::KeepsOrder),
             Some(Ok(independent)) => independent,
             Some(Err(obstacle)) => return Err(Reason::of(self.module, self.func, nest.inst, obstacle)),
             None => return Err(Reason::uncounted(self.module, self.func, self.memory, nest.inst)),
@@ -181,16 +249,8 @@ impl Chooser<'_> {
                 _ => Vec::new(),
             };
             let inlined_at = tag.inlined_at.clone();
-            let (in_blocks, is_restructured) = (nest.in_blocks, tag.iterations != Iterations::Unknown);
-            decisions.push(Decision {
-                source,
-                inlined_at,
-                form,
-                lanes,
-                in_blocks,
-                is_restructured,
-                promises,
-            });
+            let (rounding, is_restructured) = (nest.rounding, tag.iterations != Iterations::Unknown);
+            decisions.push(Decision { source, inlined_at, form, lanes, rounding, is_restructured, promises });
         }
         nest.inner.iter().for_each(|inner| self.decide(inner, within, vectors && lanes.is_none(), decisions));
     }
@@ -210,7 +270,10 @@ impl Chooser<'_> {
         let lanes = nest.lanes.filter(|_| allowed.vectors);
         if !shares && lanes.is_none() {
             let inside = self.steps(&nest.inner, allowed);
-            return if nest.in_blocks { vec![Step::in_blocks(nest.inst, inside)] } else { inside };
+            return match nest.in_blocks.clone() {
+                Some(how) => vec![Step::in_blocks(nest.inst, how, inside)],
+                None => inside,
+            };
         }
         let conditions = independent.checks.iter().map(|check| check.condition.clone());
         let guard =
@@ -228,15 +291,15 @@ impl Chooser<'_> {
         } else if guard.is_true() {
             Vec::new()
         } else {
-            // Only reassociation is left for the loops within the copy.
-            self.steps(&nest.inner, &Allowed { threads: 0, vectors: false, assumed: Vec::new() })
+            // Only reassociation is left for the copy, and the loops within it.
+            self.steps_for(nest, false, &Allowed { threads: 0, vectors: false, assumed: Vec::new() })
         };
         let sharing = nest.work.clone().filter(|_| shares).map(|work| match self.parallel {
             Parallel::Always => Sharing::Always,
             _ => Sharing::IfLarge(work),
         });
         let (widenings, inside) = (independent.widenings.clone(), self.steps(&nest.inner, &inside));
-        let (for_loop, in_blocks) = (nest.inst, nest.in_blocks);
+        let (for_loop, in_blocks) = (nest.inst, nest.in_blocks.clone());
         vec![Step { for_loop, guard, widenings, sharing, lanes, in_blocks, inside, otherwise }]
     }
 }

@@ -19,6 +19,7 @@ use asterix_oracle::{Prices, Work};
 use rayon::prelude::*;
 
 use crate::Parallel;
+use crate::parallel::Interleaving;
 use reason::{Check, Reason};
 pub use verdict::{LoopReport, Verdict};
 
@@ -47,7 +48,7 @@ pub(crate) struct Step {
     pub sharing: Option<Sharing>,
     pub lanes: Option<u8>,
     /// Floating-point reductions are reassociated. Every copy of such a loop has a step that says so.
-    pub in_blocks: bool,
+    pub in_blocks: Option<Interleaving>,
     /// For the loops within the new form.
     pub inside: Vec<Step>,
     /// For the copy, and the loops within it.
@@ -56,9 +57,18 @@ pub(crate) struct Step {
 
 impl Step {
     /// Reassociates the loop, and does no more.
-    fn in_blocks(for_loop: InstId, inside: Vec<Step>) -> Step {
+    fn in_blocks(for_loop: InstId, how: Interleaving, inside: Vec<Step>) -> Step {
         let (guard, widenings, otherwise) = (Condition::all([]), Vec::new(), Vec::new());
-        Step { for_loop, guard, widenings, sharing: None, lanes: None, in_blocks: true, inside, otherwise }
+        Step {
+            for_loop,
+            guard,
+            widenings,
+            sharing: None,
+            lanes: None,
+            in_blocks: Some(how),
+            inside,
+            otherwise,
+        }
     }
 }
 
@@ -76,11 +86,24 @@ struct Decision {
     inlined_at: Vec<Span>,
     form: Form,
     lanes: Option<u8>,
-    in_blocks: bool,
+    rounding: Rounding,
     /// What is known of it was found when its nest was restructured.
     is_restructured: bool,
     /// What threads or vectors take on trust, in words.
     promises: Vec<String>,
+}
+
+/// What the order of rounding has to do with a loop's form.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Rounding {
+    /// Nothing, or it is one obstacle among several.
+    Exact,
+    /// It alone keeps the loop in order.
+    Obstacle,
+    ByHint,
+    ByFlag,
+    /// The flag allows another order, which would gain nothing.
+    Declined,
 }
 
 #[derive(Clone, Debug)]

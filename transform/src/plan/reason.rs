@@ -35,6 +35,7 @@ pub(super) enum Reason {
     Inside(Span),
     SerialBuild,
     KeptSerial,
+    KeepsOrder,
     Irregular,
     OptimizedAway,
 }
@@ -189,6 +190,10 @@ impl Reason {
             Reason::SerialBuild => "independent, but `--serial` was given".to_owned(),
             Reason::KeptSerial => {
                 "a hint keeps it serial (`#pragma asterix serial` or `--keep-serial`)".to_owned()
+            }
+            Reason::KeepsOrder => {
+                "it accumulates in floating point, and keeps its order: it is short, or runs in the vector lanes \
+                 of a loop around it".to_owned()
             }
             Reason::Irregular => "a `goto` or `case` label makes or enters it".to_owned(),
             Reason::OptimizedAway => {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asterix_ir::{Module, SourceLoop, Span};
 
 use super::reason::{Place, Reason};
-use super::{Decision, Form, Plan};
+use super::{Decision, Form, Plan, Rounding};
 use crate::restructure::{Restructuring, Tiling};
 
 /// From the worst to the best.
@@ -37,7 +37,7 @@ pub struct LoopReport {
     pub reason: String,
     /// How many iterations run at once in vectors.
     pub lanes: Option<u8>,
-    /// A hint let it round floating-point sums or products in another order.
+    /// A hint or a flag let it round floating-point sums or products in another order.
     pub reassociated: bool,
     /// What was done to the order of its nest, such as "tiled for the cache".
     pub restructured: Vec<&'static str>,
@@ -58,9 +58,10 @@ impl Plan {
             .iter()
             .map(|(id, source)| {
                 let copies = decided.get(&id).map_or(&[][..], Vec::as_slice);
-                let mut report = report(module, source, copies);
                 let mut changes =
                     self.restructured.restructurings.iter().filter(|change| change.loops.contains(&id));
+                let is_restructured = changes.clone().any(|change| !change.steps.is_empty());
+                let mut report = report(module, source, copies, is_restructured);
                 if let Some(change) =
                     changes.clone().find(|change| !change.steps.is_empty()).or_else(|| changes.next())
                 {
@@ -105,25 +106,32 @@ impl Plan {
     }
 }
 
-fn report(module: &Module, source: &SourceLoop, copies: &[&Decision]) -> LoopReport {
+fn report(module: &Module, source: &SourceLoop, copies: &[&Decision], is_restructured: bool) -> LoopReport {
     let place = Place { module, home: source.span };
+    let rounds = |rounding| copies.iter().any(|copy| copy.rounding == rounding);
     let mut report = LoopReport {
         span: source.span,
         function: source.function.to_string(),
         verdict: Verdict::Serial,
         reason: if source.irregular { Reason::Irregular } else { Reason::OptimizedAway }.words(&place),
         lanes: copies.iter().filter_map(|copy| copy.lanes).max(),
-        reassociated: copies.iter().any(|copy| copy.in_blocks),
+        reassociated: rounds(Rounding::ByHint) || rounds(Rounding::ByFlag),
         restructured: Vec::new(),
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));
+        // A restructured nest keeps its order of rounding under the flag too.
+        if best.rounding == Rounding::Obstacle && !is_restructured {
+            report.reason += "; nothing else holds it back, and `-fassociative-math` would allow that";
+        }
     }
     if let Some(copy) = copies.iter().find(|copy| !copy.promises.is_empty()) {
         report.reason += &format!("; trusting {}", copy.promises.join(" and "));
     }
-    if report.reassociated {
+    if rounds(Rounding::ByHint) {
         report.reason += "; a hint allows reassociation (`#pragma asterix reassociate` or `--reassociate`)";
+    } else if rounds(Rounding::ByFlag) {
+        report.reason += "; `-fassociative-math` allows reassociation";
     }
     let is_held_back = |copy: &&&Decision| matches!(&copy.form, Form::Serial(reason) if !matches!(reason, Reason::Inside(_)));
     if let Some(worse) = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial) {

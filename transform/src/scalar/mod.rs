@@ -4,6 +4,7 @@
 //! twice, so the entry points here skip those.
 
 mod calls;
+mod contract;
 mod dead_code;
 mod flow;
 mod globals;
@@ -19,6 +20,7 @@ use asterix_ir::{Function, Module, SymbolId};
 use rayon::prelude::*;
 
 pub use calls::lower_library_calls;
+pub use contract::contract;
 pub use promote::promote;
 pub use unused::remove_unused;
 

@@ -11,6 +11,7 @@ mod tests;
 mod unroll;
 mod unroll_fully;
 
+pub use iterations::{copyable_size, iteration};
 pub use searches::branch_in_searches;
 pub use select::convert_ifs;
 pub use strength::reduce_strength;

@@ -11,6 +11,7 @@ use rustc_hash::FxHashSet;
 
 use super::recovery::is_recovery;
 use super::shape::{Shape, Shapes};
+use crate::parallel::Interleaving;
 
 /// Larger bodies stay scalar, which bounds the work of trying several lane counts.
 const MAX_INSTS: usize = 1200;
@@ -40,10 +41,19 @@ pub enum Carry {
 
 impl Kernel {
     pub fn lift(host: &Function, memory: &MemoryView, for_loop: InstId) -> Option<Kernel> {
-        if !is_supported(host, memory, for_loop) {
-            return None;
-        }
-        let carries = carries(host, for_loop);
+        is_supported(host, Some(memory), for_loop).then_some(())?;
+        Kernel::with_carries(host, for_loop, carries(host, for_loop))
+    }
+
+    /// With an accumulator in each lane for floating-point reductions too.
+    pub fn interleaved(host: &Function, for_loop: InstId, how: &Interleaving) -> Option<Kernel> {
+        is_supported(host, None, for_loop).then_some(())?;
+        let exact = carries(host, for_loop).into_iter().enumerate();
+        let carries = exact.map(|(position, carry)| how.operation(position).map_or(carry, Carry::Reduced));
+        Kernel::with_carries(host, for_loop, carries.collect())
+    }
+
+    fn with_carries(host: &Function, for_loop: InstId, carries: Vec<Carry>) -> Option<Kernel> {
         let (original, inputs, for_loop) = isolate(host, for_loop);
         let mut func = original.clone();
         let ordered = take_ordered(&mut func, for_loop, &carries)?;
@@ -101,7 +111,8 @@ impl Kernel {
     }
 }
 
-fn is_supported(func: &Function, memory: &MemoryView, for_loop: InstId) -> bool {
+/// Without facts about memory, no call is.
+fn is_supported(func: &Function, memory: Option<&MemoryView>, for_loop: InstId) -> bool {
     if func.strict_float || !matches!(func[for_loop].op, Op::For { step: 1, .. }) {
         return false;
     }
@@ -123,7 +134,10 @@ fn is_supported(func: &Function, memory: &MemoryView, for_loop: InstId) -> bool 
             let inst = &func[id];
             let known = match inst.op {
                 Op::Local { .. } => stay_scalar.contains(&id),
-                Op::Call(_) if stay_scalar.contains(&id) => {
+                Op::Call(_)
+                    if let Some(memory) = memory
+                        && stay_scalar.contains(&id) =>
+                {
                     let effects = memory.effects(func, id);
                     !effects.sets_errno && effects.barrier.is_none()
                 }

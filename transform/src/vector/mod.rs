@@ -23,9 +23,10 @@ mod tests;
 mod widen;
 
 use asterix_analysis::memory::MemoryView;
-use asterix_ir::{Builder, Exit, Function, InstId, Op, Target};
+use asterix_ir::{Builder, Exit, Function, InstId, Op, Target, Value, Values};
 use asterix_oracle::vector as prices;
 
+use crate::parallel::Interleaving;
 use crate::scalar;
 use kernel::Kernel;
 
@@ -60,6 +61,21 @@ pub fn assess(func: &Function, memory: &MemoryView, for_loop: InstId) -> Option<
         best = Some(Assessment { lanes, speedup });
     }
     best
+}
+
+/// As [`assess`], for a loop that reassociates: it has no choice of lane counts.
+pub fn assess_interleaved(func: &Function, for_loop: InstId, how: &Interleaving) -> Option<Assessment> {
+    let (kernel, lanes) = (Kernel::interleaved(func, for_loop, how)?, how.ways);
+    let vector = cost::per_iteration(&trial(&kernel, lanes))? / f64::from(lanes);
+    let stages = [(lanes, vector), (1, cost::per_iteration(&kernel.original)?)];
+    Some(Assessment { lanes, speedup: prices::speedup(&stages, cost::constant_trips(func, for_loop)) })
+}
+
+/// Emits the whole vectors of a loop that reassociates. Gives the first index that is left to do, and the
+/// carried values there.
+pub fn interleave(b: &mut Builder, for_loop: InstId, how: &Interleaving) -> Option<(Value, Values)> {
+    let (kernel, operands) = (Kernel::interleaved(b.func, for_loop, how)?, b.func[for_loop].args.clone());
+    Some(widen::emit(b, &kernel, &kernel.inputs, &operands, how.ways))
 }
 
 /// The vector loop alone, as a function of its own.

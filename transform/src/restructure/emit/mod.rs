@@ -47,6 +47,12 @@ pub(super) fn emit(
     for &outer in &rewrite.independent_around {
         func[outer].op.loop_tag_mut().into_iter().for_each(|tag| tag.iterations = Iterations::Independent);
     }
+    // Which form runs may depend on sizes and on the runtime, so the old one must round as the new one does.
+    for &outer in run.loops.iter().chain(&prepared.loops) {
+        for inst in func.insts_in(func[outer].regions[0]).into_iter().chain([outer]) {
+            func[inst].op.loop_tag_mut().into_iter().for_each(|tag| tag.hints.associative = false);
+        }
+    }
     let (before, first) = (Materializer::around(func, &prepared.loops), run.loops[0]);
     let (names, temporaries) = Default::default();
     let mut emitter = Emitter { module, region, options, tilings, before, names, temporaries };

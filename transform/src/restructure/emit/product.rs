@@ -15,6 +15,7 @@ const ALWAYS: i64 = 8;
 const IN_PLACE: i64 = 16;
 /// Shifted left by the position of a scale.
 const SCALED: i64 = 32;
+const FUSED: i64 = 256;
 /// A difference of indices that nothing bounds.
 const UNBOUNDED: i64 = 1 << 60;
 
@@ -45,6 +46,7 @@ impl Emitter<'_> {
         let flags = [
             (SINGLE, c.ty == Type::F32),
             (SUBTRACTS, product.subtracts),
+            (FUSED, product.is_fused),
             (SERIAL, self.options.parallel == Parallel::Never),
             (ALWAYS, self.options.parallel == Parallel::Always),
             (IN_PLACE, product.is_in_place),

@@ -64,6 +64,7 @@ impl Simplifier<'_> {
         match inst.op {
             Op::Binary(BinOp::FMul, _) if inst.args[0] == inst.args[1] => true,
             Op::Binary(BinOp::FAdd | BinOp::FMul, _) => operand(0) && operand(1),
+            Op::Fma => (inst.args[0] == inst.args[1] || (operand(0) && operand(1))) && operand(2),
             // Any other divisor may be a negative zero.
             Op::Binary(BinOp::FDiv, _) => {
                 self.float_constant(inst.args[1]).is_some_and(|c| c > 0.0) && operand(0)
