@@ -123,7 +123,8 @@ impl Unit {
     /// An object that suits any link. It has no threads or tiles, since only our own link brings the runtime.
     pub fn compile_alone(self) -> Result<Vec<u8>> {
         let replaceable = self.interposable_functions().collect();
-        Ok(self.fitted()
+        Ok(self
+            .fitted()
             .compile(
                 &Optimization { serial: true, lacks_runtime: true, ..Optimization::default() },
                 &replaceable,

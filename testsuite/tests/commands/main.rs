@@ -3,6 +3,7 @@
 mod check;
 mod estimate;
 mod explain;
+mod fast_math;
 mod hints;
 mod install;
 #[allow(dead_code, reason = "shared with other tests")]
