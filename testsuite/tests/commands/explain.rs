@@ -33,7 +33,8 @@ fn json_has_the_documented_fields() {
     let expected = json!({
         "file": "a.c", "line": 3, "column": 43, "function": "sum", "verdict": "serial", "lanes": null,
         "reassociated": false,
-        "reason": "`s` (line 3) accumulates in floating point, and another order would round differently",
+        "reason": "`s` (line 3) accumulates in floating point, and another order would round differently; \
+                   nothing else holds it back, and `-fassociative-math` would allow that",
     });
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(report["loops"][2].get(field), Some(value), "{field}");
