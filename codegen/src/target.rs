@@ -26,6 +26,10 @@ pub fn isa(options: &Options) -> Result<OwnedTargetIsa, Error> {
 
     let mut cpu = isa::lookup_by_name("x86_64-unknown-linux-gnu").map_err(unsupported)?;
     cpu.enable(if options.cpu == Cpu::V3 { "x86-64-v3" } else { "x86-64-v2" }).map_err(unsupported)?;
+    if options.cpu == Cpu::V3 {
+        // Cranelift's preset leaves it out, and uses neither FMA nor AVX2 without it.
+        cpu.enable("has_avx").map_err(unsupported)?;
+    }
     if options.cpu == Cpu::Host {
         cranelift_native::infer_native_flags(&mut cpu).map_err(unsupported)?;
     }
