@@ -116,3 +116,15 @@ fn tiles_may_run_by_rows_or_by_columns() {
     };
     assert_eq!([status(PieceOrder::Forward), status(PieceOrder::Backward)], [0b000111, 0b010101]);
 }
+
+#[test]
+fn unsigned_bounds_stay_within_the_budget() {
+    let source = "void relax(double *a, double *b, unsigned n, unsigned m, unsigned w, unsigned steps) {
+        for (unsigned t = 0; t < steps; t++) {
+          for (unsigned j = 1; j + 1 < m; j++) a[j] = t;
+          for (unsigned i = 1; i + 1 < n; i++) for (unsigned j = 1; j + 1 < m; j++)
+            b[i*w + j] = (a[(i - 1)*w + j - 1] - a[i*w + j] + a[(i + 1)*w + j + 1]) * 0.3;
+          double *held = a; a = b, b = held; } }";
+    let Some((_, steps)) = restructure(source) else { return };
+    assert!(steps.contains("skewed"), "{steps}");
+}
