@@ -8,6 +8,7 @@ mod pipeline;
 mod plan;
 mod restructure;
 mod scalar;
+mod stages;
 #[cfg(test)]
 mod testing;
 mod tune;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::plan::{Plan, plan};
 use crate::scalar::{self, clean};
-use crate::{counted, memory, parallel, restructure, tune, vector};
+use crate::{counted, memory, parallel, restructure, stages, tune, vector};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -55,6 +55,7 @@ enum Pass {
     /// As `Memory`, with fresh facts: inlining, promotion and copying make pointers that the old ones lack.
     FreshMemory(fn(&mut Function, &MemoryView)),
     Restructure,
+    Stages,
     Plan,
 }
 
@@ -76,6 +77,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("recount", Pass::Memory(recount)),
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
+    ("stages", Pass::Stages),
     ("prune", Pass::Plan),
     // After the plan, whose reasons should name the two accesses of a recurrence.
     ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
@@ -93,10 +95,10 @@ pub static PASSES: LazyLock<Vec<&str>> = LazyLock::new(|| PIPELINE.iter().map(|p
 
 /// Takes a linked module to the form that a back end translates, showing it to `observe` after each pass.
 pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&str, &Module)) -> Plan {
-    let (mut chosen, mut restructured) = (Plan::default(), Default::default());
+    let (mut chosen, mut restructured) = (Plan::default(), restructure::Outcome::default());
     let mut facts = Memory::analyse(&Module::default());
     for (name, pass) in PIPELINE {
-        if matches!(pass, Pass::FreshMemory(_) | Pass::Restructure | Pass::Plan) {
+        if matches!(pass, Pass::FreshMemory(_) | Pass::Restructure | Pass::Stages | Pass::Plan) {
             facts = Memory::analyse(module);
         }
         match pass {
@@ -107,6 +109,7 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
             }
             Pass::Restructure if options.lacks_runtime => {}
             Pass::Restructure => restructured = restructure::restructure(module, &facts, options),
+            Pass::Stages => restructured.restructurings.extend(stages::stage_loops(module, &facts, options.parallel)),
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);
                 let steps = std::mem::take(&mut chosen.steps);

@@ -17,6 +17,7 @@ mod poly;
 mod restrict;
 mod scope;
 mod solver;
+mod stages;
 
 pub use access::base_of;
 pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity};
@@ -30,4 +31,5 @@ pub use independence::{
 pub use interval::{Interval, interval, most_trips};
 pub use poly::{Atom, Poly};
 pub(crate) use poly::{Monomial, gcd};
+pub use stages::{Stage, Stages, operands, stages};
 pub use scope::{ENDLESS, Reading, Scope, Widening};

@@ -3,7 +3,7 @@
 use asterix_ir::{Function, InstId, Op, Order, Param, Purity, SymbolId, Type, Value};
 
 use super::library::{Callee, Entry, Role};
-use super::objects::Object;
+use super::objects::{Object, Origin};
 use super::{MemoryView, ObjectSet};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -95,6 +95,11 @@ impl MemoryView<'_> {
             effects.reads.union_with(&self.memory.read_on_exit);
         }
         effects
+    }
+
+    /// Whether this calls a function of the C library whose effects are known.
+    pub fn is_library_call(&self, func: &Function, inst: InstId) -> bool {
+        func.callee(inst).is_some_and(|callee| matches!(self.memory.library.callee(Origin::Function(callee)), Callee::Library(..)))
     }
 
     /// The attribute from which the effects of a function are taken, for want of its code.

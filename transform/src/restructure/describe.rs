@@ -33,6 +33,11 @@ fn source(func: &Function, for_loop: InstId) -> Option<LoopId> {
 }
 
 impl Restructuring {
+    pub fn in_stages(func: &Function, for_loop: InstId) -> Restructuring {
+        let steps = vec!["cut into stages, of which only the pure one is shared"];
+        Restructuring { steps, ..Restructuring::over_budget(func, for_loop) }
+    }
+
     pub(super) fn over_budget(func: &Function, for_loop: InstId) -> Restructuring {
         Restructuring {
             loops: Vec::from_iter(source(func, for_loop)),
