@@ -109,7 +109,9 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
             }
             Pass::Restructure if options.lacks_runtime => {}
             Pass::Restructure => restructured = restructure::restructure(module, &facts, options),
-            Pass::Stages => restructured.restructurings.extend(stages::stage_loops(module, &facts, options.parallel)),
+            Pass::Stages => {
+                restructured.restructurings.extend(stages::stage_loops(module, &facts, options.parallel))
+            }
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);
                 let steps = std::mem::take(&mut chosen.steps);

@@ -42,7 +42,12 @@ pub(super) fn extract(func: &Function, memory: &MemoryView, loops: &[InstId]) ->
     region.statements = statements.filter(|s| s.accesses.iter().any(|access| access.writes)).collect();
     let fits =
         (1..=MAX_STATEMENTS).contains(&region.statements.len()) && region.accesses().count() <= MAX_ACCESSES;
-    fits.then_some(region)
+    // A row's pointer is inspected before the nest, and loaded anew at each use.
+    let table_changes = |array: &Array| match array.storage {
+        Storage::Rows(table) => region.arrays[extractor.arrays[&(table, false)]].is_written,
+        _ => false,
+    };
+    (fits && !region.arrays.values().any(table_changes)).then_some(region)
 }
 
 struct Extractor<'a> {
@@ -403,10 +408,12 @@ impl Extractor<'_> {
         });
     }
 
-    /// Statements that set `errno` keep their order, unless they all set the same code.
+    /// Statements that set `errno` keep their order, unless they all set the same code. One that writes nothing
+    /// else needs the access too, or it would be dropped.
     fn order_errno(&mut self) {
         let mut setters = std::mem::take(&mut self.errno);
-        if setters.iter().any(|&(_, code)| code.is_none() || code != setters[0].1) {
+        let writes = |id: StatementId| self.region.statements[id].accesses.iter().any(|access| access.writes);
+        if setters.iter().any(|&(id, code)| code.is_none() || code != setters[0].1 || !writes(id)) {
             let array = self.new_array(Storage::Errno, ObjectSet::default());
             setters.sort_unstable();
             setters.dedup_by_key(|setter| setter.0);

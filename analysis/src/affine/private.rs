@@ -41,7 +41,12 @@ fn home(region: &Region, notation: &Notation, cell: ArrayId) -> Result<Option<Ac
     };
     let nesting = &region.statements[last].nesting;
     let is_scalar = !matches!(sample.source, Source::Inst(_));
-    if !is_scalar || *nesting != region.statements[first].nesting || nesting.indices.len() != *depth {
+    // A cell whose readers were dropped would be written after the store.
+    if !is_scalar
+        || first == last
+        || *nesting != region.statements[first].nesting
+        || nesting.indices.len() != *depth
+    {
         return Ok(None);
     }
     let is_candidate = |store: &&Access| {

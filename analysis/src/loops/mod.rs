@@ -31,5 +31,5 @@ pub use independence::{
 pub use interval::{Interval, interval, most_trips};
 pub use poly::{Atom, Poly};
 pub(crate) use poly::{Monomial, gcd};
-pub use stages::{Stage, Stages, operands, stages};
 pub use scope::{ENDLESS, Reading, Scope, Widening};
+pub use stages::{Stage, Stages, operands, stages};

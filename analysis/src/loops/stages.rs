@@ -50,10 +50,17 @@ pub fn stages(
     let weights: Vec<f64> = body.insts.iter().map(|&inst| weight(inst)).collect();
     let free = || (0..weights.len()).filter(|&unit| !graph.ordered[unit] && !graph.floating[unit]);
     let seeds = [free().max_by(|&a, &b| weights[a].total_cmp(&weights[b])), free().next_back()];
-    let pure_weight = |cut: &Vec<Stage>| free().filter(|&unit| cut[unit] == Stage::Pure).map(|unit| weights[unit]).sum::<f64>();
-    let cut = seeds.into_iter().flatten().map(|seed| graph.cut(seed)).max_by(|a, b| pure_weight(a).total_cmp(&pure_weight(b)))?;
+    let pure_weight = |cut: &Vec<Stage>| {
+        free().filter(|&unit| cut[unit] == Stage::Pure).map(|unit| weights[unit]).sum::<f64>()
+    };
+    let cut = seeds
+        .into_iter()
+        .flatten()
+        .map(|seed| graph.cut(seed))
+        .max_by(|a, b| pure_weight(a).total_cmp(&pure_weight(b)))?;
     // A clock that is read after the work has to stay beside it.
-    let keeps_state = |effects: &Effects| effects.barrier.is_some_and(|barrier| barrier.kind == BarrierKind::LibraryState);
+    let keeps_state =
+        |effects: &Effects| effects.barrier.is_some_and(|barrier| barrier.kind == BarrierKind::LibraryState);
     if graph.effects.iter().zip(&cut).any(|(effects, &stage)| stage == Stage::Sink && keeps_state(effects)) {
         return None;
     }
@@ -75,7 +82,9 @@ fn effects_of(func: &Function, memory: &MemoryView, unit: InstId) -> Option<Effe
             return None;
         }
         let own = memory.effects(func, inst);
-        let is_mild = |kind| matches!(kind, BarrierKind::Allocates | BarrierKind::LibraryState | BarrierKind::InputOutput);
+        let is_mild = |kind| {
+            matches!(kind, BarrierKind::Allocates | BarrierKind::LibraryState | BarrierKind::InputOutput)
+        };
         // A function of the program may hide a way out behind a graver barrier.
         let is_plain = |kind| kind != BarrierKind::InputOutput || memory.is_library_call(func, inst);
         own.barrier.is_none_or(|barrier| is_mild(barrier.kind) && is_plain(barrier.kind)).then_some(())?;
@@ -89,23 +98,38 @@ impl Graph {
         let region = func[for_loop].regions[0];
         let (body, insts) = (&func[region], &func[region].insts);
         let count = insts.len() + body.params.len() - 1;
-        (count <= MAX_UNITS && body.exit.target == asterix_ir::Target::Yield && func.escapes(region).is_empty()).then_some(())?;
-        let results = insts.iter().enumerate().flat_map(|(unit, &inst)| func[inst].results.iter().map(move |&value| (value, unit)));
-        let units: FxHashMap<Value, usize> = results.chain(body.params[1..].iter().copied().zip(insts.len()..)).collect();
-        let effects: Vec<Effects> = insts.iter().map(|&inst| effects_of(func, memory, inst)).collect::<Option<_>>()?;
+        (count <= MAX_UNITS
+            && body.exit.target == asterix_ir::Target::Yield
+            && func.escapes(region).is_empty())
+        .then_some(())?;
+        let results = insts
+            .iter()
+            .enumerate()
+            .flat_map(|(unit, &inst)| func[inst].results.iter().map(move |&value| (value, unit)));
+        let units: FxHashMap<Value, usize> =
+            results.chain(body.params[1..].iter().copied().zip(insts.len()..)).collect();
+        let effects: Vec<Effects> =
+            insts.iter().map(|&inst| effects_of(func, memory, inst)).collect::<Option<_>>()?;
         let empty = FixedBitSet::with_capacity(count);
-        let mut graph = Graph { needs: vec![empty.clone(); count], ordered: empty.clone(), floating: empty, effects };
+        let mut graph =
+            Graph { needs: vec![empty.clone(); count], ordered: empty.clone(), floating: empty, effects };
 
         let is_local = |inst: &InstId| matches!(func[*inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
-        let locals: Vec<Value> = func.insts_in(region).into_iter().filter(is_local).map(|inst| func.result(inst)).collect();
+        let locals: Vec<Value> =
+            func.insts_in(region).into_iter().filter(is_local).map(|inst| func.result(inst)).collect();
         let (private, mut frame) = (memory.confined(func, &locals), ObjectSet::default());
         locals.iter().for_each(|&local| frame.union_with(&memory.objects(func, local)));
         for (unit, &inst) in insts.iter().enumerate() {
-            let needed: Vec<usize> = operands(func, inst).iter().filter_map(|value| units.get(value).copied()).collect();
-            graph.floating.set(unit, func.can_speculate(inst) && needed.iter().all(|&other| graph.floating[other]));
+            let needed: Vec<usize> =
+                operands(func, inst).iter().filter_map(|value| units.get(value).copied()).collect();
+            graph
+                .floating
+                .set(unit, func.can_speculate(inst) && needed.iter().all(|&other| graph.floating[other]));
             graph.needs[unit].extend(needed);
             let own = &graph.effects[unit];
-            graph.ordered.set(unit, own.barrier.is_some() || !own.writes.clone().without(&private).is_empty());
+            graph
+                .ordered
+                .set(unit, own.barrier.is_some() || !own.writes.clone().without(&private).is_empty());
         }
         for (unit, next) in (insts.len()..).zip(&body.exit.args) {
             graph.needs[unit].extend(units.get(next).copied());
@@ -113,10 +137,21 @@ impl Graph {
         }
         // The address of a local must not outlive its stage.
         for user in 0..count {
-            let values = insts.get(user).map_or_else(|| vec![body.exit.args[user - insts.len()]], |&inst| operands(func, inst));
-            let may_be_address = |value: &&Value| matches!(func.def(**value), Def::Result(_)) && [Type::PTR, Type::I64].contains(&func.ty(**value));
-            let leads_to_frame = |value: &&Value| !frame.is_empty() && memory.objects(func, **value).intersects(&frame);
-            for maker in values.iter().filter(may_be_address).filter(leads_to_frame).filter_map(|value| units.get(value)) {
+            let values = insts
+                .get(user)
+                .map_or_else(|| vec![body.exit.args[user - insts.len()]], |&inst| operands(func, inst));
+            let may_be_address = |value: &&Value| {
+                matches!(func.def(**value), Def::Result(_))
+                    && [Type::PTR, Type::I64].contains(&func.ty(**value))
+            };
+            let leads_to_frame =
+                |value: &&Value| !frame.is_empty() && memory.objects(func, **value).intersects(&frame);
+            for maker in values
+                .iter()
+                .filter(may_be_address)
+                .filter(leads_to_frame)
+                .filter_map(|value| units.get(value))
+            {
                 graph.needs[*maker].insert(user);
                 graph.floating.remove(*maker);
             }

@@ -99,7 +99,15 @@ impl MemoryView<'_> {
 
     /// Whether this calls a function of the C library whose effects are known.
     pub fn is_library_call(&self, func: &Function, inst: InstId) -> bool {
-        func.callee(inst).is_some_and(|callee| matches!(self.memory.library.callee(Origin::Function(callee)), Callee::Library(..)))
+        func.callee(inst).is_some_and(|callee| {
+            matches!(self.memory.library.callee(Origin::Function(callee)), Callee::Library(..))
+        })
+    }
+
+    /// Whether this calls unknown code, or prints with a format that may hold a `%m`.
+    pub fn may_read_errno_unseen(&self, func: &Function, inst: InstId) -> bool {
+        let Effects { reads, barrier, .. } = self.footprint(func, inst).rest;
+        reads.lists(Object::ERRNO) || barrier.is_some_and(|barrier| barrier.kind == BarrierKind::Unknown)
     }
 
     /// The attribute from which the effects of a function are taken, for want of its code.

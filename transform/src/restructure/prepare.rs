@@ -175,6 +175,11 @@ impl<'f> Survey<'f> {
         let (func, inst) = (self.scope.func, &self.scope.func[id]);
         let is_simple = matches!(inst.op, Op::For { step: 1, .. }) && inst.results.is_empty();
         (is_simple && func.const_int(inst.args[0]) == Some(0)).then_some(())?;
+        // Two negative lengths would make no rows. The guard sees that only for a loop of the nest itself.
+        let is_structure = |holder: &asterix_ir::Inst| {
+            matches!(holder.op, Op::For { .. }) || holder.op == Op::If && holder.results.is_empty()
+        };
+        self.scope.ancestors(id).all(|(_, holder)| is_structure(&func[holder])).then_some(())?;
         let body = func.insts_in(inst.regions[0]);
         body.iter().all(|&inner| func[inner].op.loop_tag().is_none()).then_some(())?;
         let is_capped = |cap: &&asterix_ir::Inst| {

@@ -36,19 +36,30 @@ const MIN_WINDOW: i64 = 64;
 const WINDOW_IN_TESTS: i64 = 7;
 /// The buffers are on the stack.
 const MAX_BUFFER_BYTES: i64 = 64 << 10;
-/// The names through which a program can read `errno`.
-const ERRNO_READERS: [&str; 8] = ["__errno_location", "perror", "err", "warn", "verr", "vwarn", "syslog", "vfprintf"];
+/// The known functions through which a program can read `errno`.
+const ERRNO_READERS: [&str; 4] = ["__errno_location", "perror", "vprintf", "vfprintf"];
+/// A program that uses one of these may run on a stack with no room for buffers.
+const STACK_SETTERS: [&str; 4] =
+    ["pthread_attr_setstacksize", "pthread_attr_setstack", "makecontext", "sigaltstack"];
 
 pub(crate) fn stage_loops(module: &mut Module, memory: &Memory, parallel: Parallel) -> Vec<Restructuring> {
-    if parallel == Parallel::Never {
+    if parallel == Parallel::Never || STACK_SETTERS.iter().any(|name| module.find(name).is_some()) {
         return Vec::new();
     }
-    let errno_is_read = module.find("main").is_none() || ERRNO_READERS.iter().any(|name| module.find(name).is_some());
+    let errno_is_read = may_read_errno(module, memory);
     let (prices, whole) = (Prices::of(module), &*module);
     let functions = module.functions.par_iter().filter(|(_, func)| !func.returns_twice && !func.strict_float);
     let found: Vec<(SymbolId, Vec<Split>)> = functions
         .map(|(&id, func)| {
-            let finder = Finder { module: whole, id, func, memory: &memory.view(id), prices: &prices, errno_is_read, parallel };
+            let finder = Finder {
+                module: whole,
+                id,
+                func,
+                memory: &memory.view(id),
+                prices: &prices,
+                errno_is_read,
+                parallel,
+            };
             (id, finder.region(func.body))
         })
         .collect();
@@ -62,6 +73,15 @@ pub(crate) fn stage_loops(module: &mut Module, memory: &Memory, parallel: Parall
         crate::scalar::clean(func);
     }
     done
+}
+
+fn may_read_errno(module: &Module, memory: &Memory) -> bool {
+    let reads_unseen = |(&id, func): (&SymbolId, &Function)| {
+        func.insts_in(func.body).into_iter().any(|inst| memory.view(id).may_read_errno_unseen(func, inst))
+    };
+    module.find("main").is_none()
+        || ERRNO_READERS.iter().any(|name| module.find(name).is_some())
+        || module.functions.iter().any(reads_unseen)
 }
 
 struct Finder<'a> {
@@ -93,7 +113,8 @@ impl Finder<'_> {
     }
 
     fn is_independent(&self, inst: InstId) -> bool {
-        matches!(self.func[inst].op, Op::For { step: 1, .. }) && independence(self.func, self.memory, inst).is_ok()
+        matches!(self.func[inst].op, Op::For { step: 1, .. })
+            && independence(self.func, self.memory, inst).is_ok()
     }
 
     fn split(&self, for_loop: InstId) -> Option<Split> {
@@ -101,21 +122,31 @@ impl Finder<'_> {
         let tag = func[for_loop].op.loop_tag()?;
         let cycles = |inst: InstId| self.prices.cycles(func, inst);
         let is_free = tag.hints == Default::default() && tag.iterations == Iterations::Unknown;
-        (is_free && func[body].insts.iter().map(|&inst| cycles(inst)).sum::<f64>() >= MIN_CYCLES).then_some(())?;
+        (is_free && func[body].insts.iter().map(|&inst| cycles(inst)).sum::<f64>() >= MIN_CYCLES)
+            .then_some(())?;
         let stages: Stages = stages(func, self.memory, for_loop, self.errno_is_read, cycles)?;
         let of_stage = |is_pure: bool| {
             let staged = func[body].insts.iter().zip(&stages.insts);
-            staged.filter(move |(_, stage)| stage.is_none_or(|stage| stage == Stage::Pure) == is_pure).map(|(&inst, _)| inst)
+            staged
+                .filter(move |(_, stage)| stage.is_none_or(|stage| stage == Stage::Pure) == is_pure)
+                .map(|(&inst, _)| inst)
         };
-        let (pure, rest) = (of_stage(true).map(cycles).sum::<f64>(), of_stage(false).map(cycles).sum::<f64>());
-        let within: Vec<InstId> =
-            of_stage(true).flat_map(|inst| func[inst].regions.iter().flat_map(|&r| func.insts_in(r)).chain([inst])).collect();
+        let (pure, rest) =
+            (of_stage(true).map(cycles).sum::<f64>(), of_stage(false).map(cycles).sum::<f64>());
         let mut split = Split::new(func, for_loop, stages.clone())?;
         let rest = rest + HANDOVER * split.buffers() as f64;
         // An inner loop that can be shared, or that takes vector lanes, needs no windows.
-        let is_shared = |inst: InstId| most_trips(func, inst) > MIN_WINDOW as u64 && self.is_independent(inst);
-        let has_better_level = || func.insts_in(body).into_iter().any(|inst| matches!(func[inst].op, Op::For { .. }) && is_shared(inst));
-        if pure < MIN_CYCLES.max(MIN_RATIO * rest) || has_better_level() || self.may_recur(&within) {
+        let is_shared =
+            |inst: InstId| most_trips(func, inst) > MIN_WINDOW as u64 && self.is_independent(inst);
+        let has_better_level = || {
+            func.insts_in(body)
+                .into_iter()
+                .any(|inst| matches!(func[inst].op, Op::For { .. }) && is_shared(inst))
+        };
+        if pure < MIN_CYCLES.max(MIN_RATIO * rest)
+            || has_better_level()
+            || self.may_recur(&func.insts_in(body))
+        {
             return None;
         }
         let most = MAX_BUFFER_BYTES / split.bytes_per_iteration().max(1);

@@ -1,7 +1,10 @@
 //! Writes the windows, and a loop for each stage in them.
 
 use asterix_analysis::loops::{Stage, Stages, operands};
-use asterix_ir::{BinOp, Builder, Cast, Cmp, Copier, Exit, Function, InstId, Iterations, LoopTag, Op, Type, Value, Values, Wrap};
+use asterix_ir::{
+    BinOp, Builder, Cast, Cmp, Copier, Exit, Function, InstId, Iterations, LoopTag, Op, Type, Value, Values,
+    Wrap,
+};
 
 use crate::materialize::vacate;
 
@@ -27,15 +30,27 @@ struct Handover {
 impl Split {
     pub fn new(func: &Function, for_loop: InstId, stages: Stages) -> Option<Split> {
         let body = &func[func[for_loop].regions[0]];
-        let insts = || body.insts.iter().zip(&stages.insts).filter_map(|(&inst, &stage)| Some((inst, stage?)));
-        let operands = insts().flat_map(|(inst, stage)| operands(func, inst).into_iter().map(move |value| (value, stage)));
-        let uses: Vec<(Value, Stage)> = operands.chain(body.exit.args.iter().copied().zip(stages.carried.iter().copied())).collect();
-        let results = insts().flat_map(|(inst, stage)| func[inst].results.iter().map(move |&value| (value, stage)));
+        let insts =
+            || body.insts.iter().zip(&stages.insts).filter_map(|(&inst, &stage)| Some((inst, stage?)));
+        let operands = insts()
+            .flat_map(|(inst, stage)| operands(func, inst).into_iter().map(move |value| (value, stage)));
+        let uses: Vec<(Value, Stage)> =
+            operands.chain(body.exit.args.iter().copied().zip(stages.carried.iter().copied())).collect();
+        let results =
+            insts().flat_map(|(inst, stage)| func[inst].results.iter().map(move |&value| (value, stage)));
         let defined = body.params[1..].iter().copied().zip(stages.carried.iter().copied()).chain(results);
-        let passed = defined.filter(|&(value, from)| uses.iter().any(|&(used, by)| used == value && by > from));
+        let passed =
+            defined.filter(|&(value, from)| uses.iter().any(|&(used, by)| used == value && by > from));
         let in_memory = |ty: Type| if ty == Type::BOOL { Type::I8 } else { ty };
-        let handovers: Vec<_> = passed.map(|(value, from)| Handover { value, ty: in_memory(func.ty(value)), from }).collect();
-        (handovers.len() <= MAX_BUFFERS).then_some(Split { for_loop, window: 1, min_trips: 0, stages, handovers })
+        let handovers: Vec<_> =
+            passed.map(|(value, from)| Handover { value, ty: in_memory(func.ty(value)), from }).collect();
+        (handovers.len() <= MAX_BUFFERS).then_some(Split {
+            for_loop,
+            window: 1,
+            min_trips: 0,
+            stages,
+            handovers,
+        })
     }
 
     pub fn buffers(&self) -> usize {
@@ -54,16 +69,21 @@ impl Split {
         let stop = b.binary(BinOp::SMax, end, start);
         let trips = b.binary(BinOp::Sub, stop, start);
         let is_long = b.compare(Cmp::ULe, least, trips);
-        let results = b.if_else(is_long, |b| self.windows(b, original, trips), |b| {
-            b.insts.push(original);
-            old.results.clone()
-        });
+        let results = b.if_else(
+            is_long,
+            |b| self.windows(b, original, trips),
+            |b| {
+                b.insts.push(original);
+                old.results.clone()
+            },
+        );
         let (insts, region) = (b.finish(), func[self.for_loop].regions[0]);
         (func[region].insts, func[region].exit) = (insts, Exit::yields(&results));
     }
 
     fn windows(&self, b: &mut Builder, original: InstId, trips: Value) -> Values {
-        let (args, size, [zero, one]) = (b.func[original].args.clone(), b.i64(self.window), [0, 1].map(|n| b.i64(n)));
+        let (args, size, [zero, one]) =
+            (b.func[original].args.clone(), b.i64(self.window), [0, 1].map(|n| b.i64(n)));
         let others = b.binary(BinOp::Sub, trips, one);
         let whole = b.binary(BinOp::UDiv, others, size);
         let count = b.binary(BinOp::Add, whole, one);
@@ -85,26 +105,47 @@ impl Split {
         })
     }
 
-    fn stage(&self, b: &mut Builder, original: InstId, stage: Stage, [first, length]: [Value; 2], buffers: &[Value], carried: &mut Values) {
+    fn stage(
+        &self,
+        b: &mut Builder,
+        original: InstId,
+        stage: Stage,
+        [first, length]: [Value; 2],
+        buffers: &[Value],
+        carried: &mut Values,
+    ) {
         let body = b.func[b.func[original].regions[0]].clone();
         let own: Vec<usize> = (0..carried.len()).filter(|&at| self.stages.carried[at] == stage).collect();
         let (initial, zero) = (Vec::from_iter(own.iter().map(|&at| carried[at])), b.i64(0));
         let tag = match b.func[original].op.loop_tag() {
-            Some(tag) if stage == Stage::Pure => LoopTag { iterations: Iterations::Independent, ..tag.clone() },
+            Some(tag) if stage == Stage::Pure => {
+                LoopTag { iterations: Iterations::Independent, ..tag.clone() }
+            }
             _ => LoopTag { iterations: Iterations::Ordered, ..LoopTag::default() },
         };
         let last = b.for_loop(tag, [zero, length], &initial, |b, slot, values| {
-            let (mut copier, index) = (Copier::within(), b.value(Op::Binary(BinOp::Add, Wrap::Never), &[first, slot], Type::I64));
+            let (mut copier, index) =
+                (Copier::within(), b.value(Op::Binary(BinOp::Add, Wrap::Never), &[first, slot], Type::I64));
             copier.bind(&body.params[..1], &[index]);
             copier.bind(&Vec::from_iter(own.iter().map(|&at| body.params[at + 1])), values);
-            for (handover, &buffer) in self.handovers.iter().zip(buffers).filter(|(handover, _)| handover.from < stage) {
+            for (handover, &buffer) in
+                self.handovers.iter().zip(buffers).filter(|(handover, _)| handover.from < stage)
+            {
                 copier.bind(&[handover.value], &[handover.read(b, buffer, slot)]);
             }
-            for (&inst, _) in body.insts.iter().zip(&self.stages.insts).filter(|(_, own)| own.is_none_or(|own| own == stage)) {
+            for (&inst, _) in body
+                .insts
+                .iter()
+                .zip(&self.stages.insts)
+                .filter(|(_, own)| own.is_none_or(|own| own == stage))
+            {
                 b.insts.push(copier.inst(b.func, inst));
             }
-            for (handover, &buffer) in self.handovers.iter().zip(buffers).filter(|(handover, _)| handover.from == stage) {
-                let (value, place) = (copier.value(b.func, handover.value), b.index(buffer, slot, handover.stride()));
+            for (handover, &buffer) in
+                self.handovers.iter().zip(buffers).filter(|(handover, _)| handover.from == stage)
+            {
+                let (value, place) =
+                    (copier.value(b.func, handover.value), b.index(buffer, slot, handover.stride()));
                 let value = b.cast(Cast::ZeroExtend, value, handover.ty);
                 b.store(place, value);
             }

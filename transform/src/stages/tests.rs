@@ -5,7 +5,8 @@ use insta::assert_snapshot;
 
 use crate::{Options, optimize, testing};
 
-const HEADERS: &str = "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\nint main(void) {}\n";
+const HEADERS: &str =
+    "#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <time.h>\nint main(void) {}\n";
 
 /// The functions that have a staged loop, and the program after the pass.
 fn staged(source: &str) -> (Vec<String>, String) {
