@@ -36,7 +36,7 @@ fn carve(region: &mut Region, block: ArrayId) {
     let mut parts: BTreeMap<(Poly, Vec<Poly>), Vec<Poly>> = BTreeMap::new();
     for (_, access) in region.accesses().filter(|(_, access)| access.array == block) {
         let Some(offset) = &access.offset else { return };
-        let strides = strides_in(region, &[offset.clone()]);
+        let strides = strides_in(region, std::slice::from_ref(offset));
         let is_start = |atoms: &crate::loops::Monomial| {
             let term = Poly::from_terms([(atoms.clone(), 1)]);
             let is_stride = strides.iter().any(|stride| stride.terms().any(|(other, _)| other == atoms));

@@ -2,6 +2,7 @@
 
 use asterix_ir::{Def, Function, InstId, Op, Type, Value};
 
+use super::allocation::Allocations;
 use super::domain::{Domain, Extent};
 use super::independence::Obstacle;
 use super::poly::Poly;
@@ -36,20 +37,21 @@ impl Bytes {
     }
 }
 
-/// Lists the accesses of a loop, but for those to locals of its own body.
+/// Lists the accesses of a loop, but for those to what its own body declares or allocates.
 pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>, Obstacle> {
     let func = scope.func;
     let insts = func.insts_in(scope.body());
     let is_local = |inst: InstId| matches!(func[inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
     let locals: Vec<Value> =
         insts.iter().filter(|&&inst| is_local(inst)).map(|&inst| func.result(inst)).collect();
-    let private = memory.confined(func, &locals);
+    let Allocations { objects: mut private, harmless } = Allocations::of(scope, memory, &insts);
+    private.union_with(&memory.confined(func, &locals));
     let mut accesses = Vec::new();
     for inst in insts {
         if matches!(func[inst].op, Op::Alloca | Op::VaStart | Op::VaArg | Op::VaRecord(_)) {
             return Err(Obstacle::UsesFrame(inst));
         }
-        if func[inst].op.is_pure() {
+        if func[inst].op.is_pure() || harmless.contains(&inst) {
             continue;
         }
         let effects = memory.effects(func, inst);

@@ -5,6 +5,7 @@
 //! pairs (`overlap`, `solver`). What cannot be settled now is left as a [`Condition`] for a guard.
 
 mod access;
+mod allocation;
 mod carried;
 mod condition;
 mod domain;

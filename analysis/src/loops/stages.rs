@@ -4,7 +4,7 @@
 //! memory. What is on no cycle of those is pure: it writes only the body's own locals, and reads nothing that the
 //! loop writes. No stage needs a later one, so each may run for many iterations before the next one starts.
 
-use asterix_ir::{Def, Function, InstId, Op, Type, Value};
+use asterix_ir::{Function, InstId, Op, Value};
 use fixedbitset::FixedBitSet;
 use rustc_hash::FxHashMap;
 
@@ -58,12 +58,6 @@ pub fn stages(
         .flatten()
         .map(|seed| graph.cut(seed))
         .max_by(|a, b| pure_weight(a).total_cmp(&pure_weight(b)))?;
-    // A clock that is read after the work has to stay beside it.
-    let keeps_state =
-        |effects: &Effects| effects.barrier.is_some_and(|barrier| barrier.kind == BarrierKind::LibraryState);
-    if graph.effects.iter().zip(&cut).any(|(effects, &stage)| stage == Stage::Sink && keeps_state(effects)) {
-        return None;
-    }
     let insts = (0..weights.len()).map(|unit| (!graph.floating[unit]).then_some(cut[unit])).collect();
     Some(Stages { insts, carried: cut[weights.len()..].to_vec() })
 }
@@ -85,8 +79,8 @@ fn effects_of(func: &Function, memory: &MemoryView, unit: InstId) -> Option<Effe
         let is_mild = |kind| {
             matches!(kind, BarrierKind::Allocates | BarrierKind::LibraryState | BarrierKind::InputOutput)
         };
-        // A function of the program may hide a way out behind a graver barrier.
-        let is_plain = |kind| kind != BarrierKind::InputOutput || memory.is_library_call(func, inst);
+        // A function of the program may hide a way out, or a clock, behind the barrier that it shows.
+        let is_plain = |kind| kind == BarrierKind::Allocates || memory.is_library_call(func, inst);
         own.barrier.is_none_or(|barrier| is_mild(barrier.kind) && is_plain(barrier.kind)).then_some(())?;
         effects.union_with(&own);
     }
@@ -140,18 +134,8 @@ impl Graph {
             let values = insts
                 .get(user)
                 .map_or_else(|| vec![body.exit.args[user - insts.len()]], |&inst| operands(func, inst));
-            let may_be_address = |value: &&Value| {
-                matches!(func.def(**value), Def::Result(_))
-                    && [Type::PTR, Type::I64].contains(&func.ty(**value))
-            };
-            let leads_to_frame =
-                |value: &&Value| !frame.is_empty() && memory.objects(func, **value).intersects(&frame);
-            for maker in values
-                .iter()
-                .filter(may_be_address)
-                .filter(leads_to_frame)
-                .filter_map(|value| units.get(value))
-            {
+            let leads_to_frame = |value: &&Value| memory.may_hold(func, **value, &frame);
+            for maker in values.iter().filter(leads_to_frame).filter_map(|value| units.get(value)) {
                 graph.needs[*maker].insert(user);
                 graph.floating.remove(*maker);
             }
@@ -164,7 +148,11 @@ impl Graph {
     fn join_conflicts(&mut self, errno_is_read: bool) {
         for (a, first) in self.effects.iter().enumerate() {
             for (b, second) in self.effects[..a].iter().enumerate() {
-                let overwrites = |x: &Effects, y: &Effects| x.may_write(&y.reads) || x.may_write(&y.writes);
+                let overwrites = |x: &Effects, y: &Effects| {
+                    let changes =
+                        |objects| x.writes.intersects(objects) || errno_is_read && x.may_write(objects);
+                    changes(&y.reads) || changes(&y.writes)
+                };
                 let share_errno = errno_is_read && first.sets_errno && second.sets_errno;
                 let are_barriers = first.barrier.is_some() && second.barrier.is_some();
                 if overwrites(first, second) || overwrites(second, first) || share_errno || are_barriers {

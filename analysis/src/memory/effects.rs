@@ -2,7 +2,7 @@
 
 use asterix_ir::{Function, InstId, Op, Order, Param, Purity, SymbolId, Type, Value};
 
-use super::library::{Callee, Entry, Role};
+use super::library::{Callee, Entry, Returns, Role};
 use super::objects::{Object, Origin};
 use super::{MemoryView, ObjectSet};
 
@@ -99,9 +99,20 @@ impl MemoryView<'_> {
 
     /// Whether this calls a function of the C library whose effects are known.
     pub fn is_library_call(&self, func: &Function, inst: InstId) -> bool {
-        func.callee(inst).is_some_and(|callee| {
-            matches!(self.memory.library.callee(Origin::Function(callee)), Callee::Library(..))
-        })
+        self.entry(func, inst).is_some()
+    }
+
+    /// Whether this calls `malloc`, or another function that only gives blank memory.
+    pub fn is_allocation(&self, func: &Function, inst: InstId) -> bool {
+        let is_blank = |entry: Entry| matches!(entry.returns, Returns::Blank(_)) && entry.barrier.is_some();
+        self.entry(func, inst).is_some_and(is_blank) && func[inst].results.len() == 1
+    }
+
+    fn entry(&self, func: &Function, inst: InstId) -> Option<Entry> {
+        match self.memory.library.callee(Origin::Function(func.callee(inst)?)) {
+            Callee::Library(_, entry) => Some(entry),
+            _ => None,
+        }
     }
 
     /// Whether this calls unknown code, or prints with a format that may hold a `%m`.

@@ -28,6 +28,11 @@ impl MemoryView<'_> {
         ObjectSet::of(confined, &self.memory.objects)
     }
 
+    /// Whether a value of any type may be, or be part of, the address of one of these objects.
+    pub fn may_hold(&self, func: &Function, value: Value, objects: &ObjectSet) -> bool {
+        self.pointees(func, value).is_some_and(|(known, _)| known.set.intersects(objects))
+    }
+
     /// Whether the pointer always points to the first byte of an object, so that two such pointers that
     /// differ lead to different objects.
     pub fn points_to_start(&self, func: &Function, pointer: Value) -> bool {

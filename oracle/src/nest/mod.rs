@@ -88,9 +88,9 @@ impl Cost {
 
 impl<'s> Level<'s> {
     pub fn of(node: &'s Schedule) -> Option<Level<'s>> {
-        match node {
-            &Schedule::Loop { ref row, is_independent, .. } => Some(Level::Loop { row, is_independent }),
-            &Schedule::Tiles { ref rows, ref sizes, order, .. } => Some(Level::Tiles { rows, sizes, order }),
+        match *node {
+            Schedule::Loop { ref row, is_independent, .. } => Some(Level::Loop { row, is_independent }),
+            Schedule::Tiles { ref rows, ref sizes, order, .. } => Some(Level::Tiles { rows, sizes, order }),
             _ => None,
         }
     }

@@ -133,3 +133,15 @@ fn both_paths_of_a_reassociated_loop_have_the_same_blocks() {
         }
     });
 }
+
+#[test]
+fn an_iteration_may_allocate_for_itself() {
+    assert_snapshot!(explain(
+        "#include <stdlib.h>
+         #define USE(p) p[i % 9] = i, a[i] = p[a[i] % 9]
+         void own(int *a, int n) { for (int i = 0; i < n; i++) { int *p = calloc(9, 4); if (!p) abort(); USE(p); free(p); } }
+         void kept(int *a, int **to, int n) { for (int i = 0; i < n; i++) { int *p = calloc(9, 4); USE(p); to[i] = p; } }
+         void fails(int *a, int n) { for (int i = 0; i < n; i++) { int *p = calloc(9, 4); if (!a[i]) abort(); USE(p); } }
+         void frees(int **all, int n) { for (int i = 0; i < n; i++) free(all[i]); }"
+    ));
+}

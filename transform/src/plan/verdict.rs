@@ -60,11 +60,10 @@ impl Plan {
                 let copies = decided.get(&id).map_or(&[][..], Vec::as_slice);
                 let mut changes =
                     self.restructured.restructurings.iter().filter(|change| change.loops.contains(&id));
-                let is_restructured = changes.clone().any(|change| !change.steps.is_empty());
-                let mut report = report(module, source, copies, is_restructured);
-                if let Some(change) =
-                    changes.clone().find(|change| !change.steps.is_empty()).or_else(|| changes.next())
-                {
+                let change =
+                    changes.clone().find(|change| !change.steps.is_empty()).or_else(|| changes.next());
+                let mut report = report(module, source, copies, change);
+                if let Some(change) = change {
                     add_restructuring(&mut report, change, change.shared.contains(&id), copies);
                 }
                 report
@@ -106,7 +105,13 @@ impl Plan {
     }
 }
 
-fn report(module: &Module, source: &SourceLoop, copies: &[&Decision], is_restructured: bool) -> LoopReport {
+fn report(
+    module: &Module,
+    source: &SourceLoop,
+    copies: &[&Decision],
+    change: Option<&Restructuring>,
+) -> LoopReport {
+    let is_restructured = change.is_some_and(|change| !change.steps.is_empty());
     let place = Place { module, home: source.span };
     let rounds = |rounding| copies.iter().any(|copy| copy.rounding == rounding);
     let mut report = LoopReport {
@@ -134,7 +139,12 @@ fn report(module: &Module, source: &SourceLoop, copies: &[&Decision], is_restruc
         report.reason += "; `-fassociative-math` allows reassociation";
     }
     let is_held_back = |copy: &&&Decision| matches!(&copy.form, Form::Serial(reason) if !matches!(reason, Reason::Inside(_)));
-    if let Some(worse) = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial) {
+    let worse = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial);
+    if change.is_some_and(|change| change.is_staged) && report.verdict != Verdict::Serial {
+        let rest = worse.map_or(String::new(), |worse| format!(": {}", worse.form.words(&place)));
+        report.reason =
+            format!("it is cut into stages, and threads share the pure one; the rest keeps its order{rest}");
+    } else if let Some(worse) = worse.filter(|_| !is_restructured) {
         let call = worse
             .inlined_at
             .last()
@@ -149,6 +159,10 @@ fn add_restructuring(report: &mut LoopReport, change: &Restructuring, is_shared:
         report.reason += "; its nest is not restructured, being too large for isl's budget";
         return;
     }
+    report.restructured = change.steps.clone();
+    if change.is_staged {
+        return;
+    }
     let best = if change.is_guarded { Verdict::Guarded } else { Verdict::Parallel };
     if is_shared && report.verdict == Verdict::Serial {
         (report.verdict, report.reason) = (best, "threads share its iterations in a new order".to_owned());
@@ -159,7 +173,6 @@ fn add_restructuring(report: &mut LoopReport, change: &Restructuring, is_shared:
     }
     let check = if change.is_guarded { ", if a run-time check finds its rows and arrays apart" } else { "" };
     report.reason += &format!("; its nest is restructured{check}: {}", change.steps.join(", "));
-    report.restructured = change.steps.clone();
 }
 
 impl Form {

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use asterix_analysis::affine::{
-    Direction, Embedding, Model, Product, Refusal, Region, Schedule, StatementId,
+    Access, Direction, Embedding, Model, Product, Refusal, Region, Schedule, StatementId,
 };
 use asterix_analysis::loops::{Condition, independence};
 use asterix_analysis::memory::MemoryView;
@@ -17,8 +17,8 @@ use super::search::{Group, Search};
 use super::{Restructuring, Rewrite, Run, generate, worth};
 use crate::Parallel;
 
-/// isl's operations for one run of loops: about a second.
-const BUDGET: u64 = 6_000_000;
+/// isl's operations for the dependences of a run of loops, and again for its new loops: a second or two.
+const BUDGET: u64 = 2_500_000;
 /// The model is rough, and the new code has a guard to pay for.
 const MIN_GAIN: f64 = 1.25;
 const MAX_LINED_UP: usize = 6;
@@ -46,7 +46,14 @@ pub(super) fn choose(
 ) -> Result<Rewrite, Failure> {
     let prepared = prepare(func, &run.loops);
     let func = &*func;
-    let region = Region::of(func, memory, &prepared.loops).ok_or(Failure::Refused(Refusal::NotAffine))?;
+    // A write that may go anywhere pins its statement down, so only the nests beside or within it can gain.
+    let is_exact = |region: &Region| {
+        let is_anywhere = |access: &Access| access.writes && access.subscripts.is_none();
+        !region.accesses().any(|(_, access)| is_anywhere(access))
+    };
+    let region = Region::of(func, memory, &prepared.loops)
+        .filter(is_exact)
+        .ok_or(Failure::Refused(Refusal::NotAffine))?;
     let sizes = if parallel == Parallel::Always { Sizes::Large } else { Sizes::Typical };
     if !worth::is_promising(&region, &NestPrices::new(func, &region, sizes)) {
         return Err(Failure::NoGain);

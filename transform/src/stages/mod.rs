@@ -36,6 +36,7 @@ const MIN_WINDOW: i64 = 64;
 const WINDOW_IN_TESTS: i64 = 7;
 /// The buffers are on the stack.
 const MAX_BUFFER_BYTES: i64 = 64 << 10;
+const CLOCKS: [&str; 5] = ["clock", "time", "gettimeofday", "clock_gettime", "timespec_get"];
 /// The known functions through which a program can read `errno`.
 const ERRNO_READERS: [&str; 4] = ["__errno_location", "perror", "vprintf", "vfprintf"];
 /// A program that uses one of these may run on a stack with no room for buffers.
@@ -146,6 +147,7 @@ impl Finder<'_> {
         if pure < MIN_CYCLES.max(MIN_RATIO * rest)
             || has_better_level()
             || self.may_recur(&func.insts_in(body))
+            || self.reads_clock(body)
         {
             return None;
         }
@@ -155,6 +157,12 @@ impl Finder<'_> {
             _ => (((WINDOW_CYCLES / pure) as i64).max(MIN_WINDOW).min(most), (MIN_TOTAL / pure) as i64 + 2),
         };
         (most_trips(func, for_loop) >= split.min_trips as u64).then_some(split)
+    }
+
+    /// A clock has to stay beside the work that it times.
+    fn reads_clock(&self, body: RegionId) -> bool {
+        let mut callees = self.func.insts_in(body).into_iter().filter_map(|inst| self.func.callee(inst));
+        callees.any(|callee| CLOCKS.contains(&&*self.module.symbols[callee].name))
     }
 
     /// Whether these instructions may call the function again, which would put buffers into every frame.
