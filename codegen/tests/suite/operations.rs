@@ -57,7 +57,7 @@ fn arithmetic_with_constants() {
 
 #[test]
 fn fused_multiply_add_with_and_without_the_instruction() {
-    let types = shapes(&[Type::F32, Type::F64]).into_iter();
+    let types = shapes(&[Type::F32, Type::F64]);
     let cases: Vec<Case> = types.map(|ty| Case::new(Op::Fma, &[ty; 3], ty)).collect();
     check(&cases, Cpu::Host, false);
     check(&cases, Cpu::Portable, false);
