@@ -25,10 +25,10 @@ pub unsafe fn are_apart(spans: &[Span]) -> Option<bool> {
         let own;
         (own, rest) = rest.split_at_mut_checked(span.rows.max(1))?;
         for (row, start) in own.iter_mut().enumerate() {
-            // SAFETY: the caller's promise.
             let pointer = if span.rows == 0 {
                 span.base.addr()
             } else {
+                // SAFETY: the caller's promise.
                 unsafe { span.base.add(row).read_unaligned() }
             };
             *start = pointer

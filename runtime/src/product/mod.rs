@@ -117,9 +117,9 @@ impl Product {
         // SAFETY: the tasks outlive the job, their blocks are disjoint, and each piece has its own buffer.
         let job = unsafe { Job::new(work::<T>, context, workers, Order::Ascending) };
         if workers == 1 {
-            job.run_alone(0..1)
+            job.run_alone(0..1);
         } else {
-            drop(pool::share(job, 0..workers, settings))
+            pool::share(job, 0..workers, settings);
         };
         Some(())
     }

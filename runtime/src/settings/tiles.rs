@@ -24,13 +24,15 @@ pub(super) fn read() {
 
 fn read_item(item: &[u8], stores: bool) -> Option<()> {
     if item == b"barriers" {
-        return Some(BARRIERS.store(stores, Relaxed));
+        BARRIERS.store(stores, Relaxed);
+        return Some(());
     }
     let mut sides = item.splitn(2, |&byte| byte == b'=');
     let mut slots = SIZES.get(number(sides.next()?)? as usize)?.iter();
     sides.next()?.split(|&byte| byte == b'x').try_for_each(|size| {
         let (slot, size) = (slots.next()?, positive(size)?.min(MAX_SIZE));
-        Some(slot.store(if stores { size as u32 } else { 0 }, Relaxed))
+        slot.store(if stores { size as u32 } else { 0 }, Relaxed);
+        Some(())
     })
 }
 
