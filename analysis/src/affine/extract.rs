@@ -425,7 +425,9 @@ impl Extractor<'_> {
 
     /// 32-bit arithmetic has been read as if it did not wrap.
     fn require_widenings(&mut self) -> Option<()> {
-        for Widening { extension, poly } in self.scope.widenings() {
+        // Reading the conditions around one can add another.
+        let scope = self.scope;
+        for Widening { extension, poly } in (0..).map_while(|at| scope.widenings().into_iter().nth(at)) {
             let Some(&owner) = self.owners.get(&extension) else { continue };
             if poly
                 .values()

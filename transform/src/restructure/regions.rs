@@ -105,7 +105,9 @@ impl Finder<'_> {
         let is_harmless = match func[inst].op {
             Op::Load(Order::Plain) => {
                 let effects = self.memory.effects(func, inst);
-                effects.barrier.is_none() && !effects.reads.intersects(written)
+                effects.barrier.is_none()
+                    && !effects.reads.intersects(written)
+                    && !effects.reads.includes_errno()
             }
             ref op => op.is_pure() || *op == Op::If,
         };
