@@ -25,6 +25,9 @@ mod product;
 mod scratch;
 mod settings;
 mod site;
+mod speculation;
+mod stream;
+mod tasks;
 mod tiles;
 
 use core::ffi::c_void;

@@ -40,6 +40,17 @@ struct Loop<'a> {
     lanes: Option<u8>,
     reassociated: bool,
     restructured: &'a [&'a str],
+    forms: &'a [&'a str],
+}
+
+#[derive(Serialize)]
+struct Task<'a> {
+    file: &'a str,
+    line: u32,
+    column: u32,
+    function: &'a str,
+    verdict: &'a str,
+    reason: &'a str,
 }
 
 impl Explain {
@@ -58,14 +69,28 @@ impl Explain {
             lanes: report.lanes,
             reassociated: report.reassociated,
             restructured: &report.restructured,
+            forms: &report.forms,
+        });
+        let groups = plan.tasks();
+        let tasks = groups.iter().map(|task| Task {
+            file: module.files.get(task.span.file).map_or("", |file| file),
+            line: task.span.line,
+            column: task.span.column,
+            function: &task.function,
+            verdict: task.verdict.name(),
+            reason: &task.reason,
         });
         if self.json {
-            return output::print_json(&json!({ "loops": loops.collect::<Vec<_>>(), "summary": summary }));
+            let (loops, tasks) = (Vec::from_iter(loops), Vec::from_iter(tasks));
+            return output::print_json(&json!({ "loops": loops, "tasks": tasks, "summary": summary }));
         }
         let mut text = String::new();
         for Loop { file, line, function, verdict, reason, lanes, .. } in loops {
             let vectors = lanes.map_or(String::new(), |lanes| format!(", {lanes} vector lanes"));
             writeln!(text, "{file}:{line}: in {function}: {verdict}{vectors}\n    {reason}")?;
+        }
+        for Task { file, line, function, verdict, reason, .. } in tasks {
+            writeln!(text, "{file}:{line}: in {function}: {verdict} tasks\n    {reason}")?;
         }
         output::print(format_args!("{text}{summary}\n"))
     }

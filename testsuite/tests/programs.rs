@@ -11,7 +11,15 @@ use libtest_mimic::{Arguments, Trial};
 
 const NEST_BATCHES: u64 = 2;
 const NESTS_PER_BATCH: u64 = 20;
-const AFFINE_PER_BATCH: u64 = 12;
+const CHANGED_PER_BATCH: u64 = 12;
+/// The families whose programs go parallel only in another form than that of the source.
+const CHANGED: [(&str, Family); 5] = [
+    ("affine", Family::Affine),
+    ("scratch", Family::Scratch),
+    ("tasks", Family::Tasks),
+    ("streams", Family::Streams),
+    ("enabled", Family::Enabled),
+];
 const ABI_SEEDS: u64 = 4;
 const CSMITH_SEEDS: u64 = 30;
 
@@ -22,8 +30,10 @@ fn main() -> Result<()> {
     });
     let nests =
         (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
-    let affine =
-        (0..NEST_BATCHES).map(|batch| trial(format!("affine/{batch}"), move || check_affine(asterix, batch)));
+    let changed = CHANGED.into_iter().flat_map(|(name, family)| {
+        (0..NEST_BATCHES)
+            .map(move |batch| trial(format!("{name}/{batch}"), move || check_changed(asterix, family, batch)))
+    });
     let abi = (0..ABI_SEEDS)
         .map(|seed| trial(format!("abi/{seed}"), move || abi::check(asterix, seed, Verify::Yes)));
     let skip_csmith = !csmith::is_installed() && std::env::var_os("CI").is_none();
@@ -33,7 +43,7 @@ fn main() -> Result<()> {
     });
     libtest_mimic::run(
         &Arguments::from_args(),
-        programs.chain(nests).chain(affine).chain(abi).chain(csmith).collect(),
+        programs.chain(nests).chain(changed).chain(abi).chain(csmith).collect(),
     )
     .exit()
 }
@@ -53,15 +63,15 @@ fn check_nests(asterix: &Path, batch: u64) -> Result<()> {
     Ok(())
 }
 
-fn check_affine(asterix: &Path, batch: u64) -> Result<()> {
+fn check_changed(asterix: &Path, family: Family, batch: u64) -> Result<()> {
     let mut restructured = 0;
-    for seed in batch * AFFINE_PER_BATCH..(batch + 1) * AFFINE_PER_BATCH {
-        let found = nests::check(asterix, Family::Affine, seed).with_context(|| format!("seed {seed}"))?;
+    for seed in batch * CHANGED_PER_BATCH..(batch + 1) * CHANGED_PER_BATCH {
+        let found = nests::check(asterix, family, seed).with_context(|| format!("seed {seed}"))?;
         restructured += u64::from(!found.restructurings.is_empty());
     }
     ensure!(
-        3 * restructured >= AFFINE_PER_BATCH,
-        "only {restructured} of {AFFINE_PER_BATCH} nests are restructured"
+        3 * restructured >= CHANGED_PER_BATCH,
+        "only {restructured} of {CHANGED_PER_BATCH} nests are restructured"
     );
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Plans and rewrites of ASIF (Transgraph and Paragraph, in the papers). [`optimize`] runs them all.
 
 mod counted;
+mod enable;
 mod materialize;
 mod memory;
 mod parallel;
@@ -8,13 +9,15 @@ mod pipeline;
 mod plan;
 mod restructure;
 mod scalar;
+mod speculate;
 mod stages;
+mod tasks;
 #[cfg(test)]
 mod testing;
 mod tune;
 mod vector;
 
 pub use pipeline::{Options, PASSES, Parallel, TunedTiles, optimize};
-pub use plan::{LoopReport, Plan, Verdict};
+pub use plan::{LoopReport, Plan, TaskReport, Verdict};
 pub use restructure::Tiling;
 pub use scalar::canonicalize;

@@ -6,9 +6,9 @@ use asterix_analysis::memory::{Memory, MemoryView};
 use asterix_ir::{Function, Module, Span};
 use rayon::prelude::*;
 
-use crate::plan::{Plan, plan};
+use crate::plan::{Findings, Plan, plan};
 use crate::scalar::{self, clean};
-use crate::{counted, memory, parallel, restructure, stages, tune, vector};
+use crate::{counted, enable, memory, parallel, restructure, speculate, stages, tasks, tune, vector};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -55,7 +55,8 @@ enum Pass {
     /// As `Memory`, with fresh facts: inlining, promotion and copying make pointers that the old ones lack.
     FreshMemory(fn(&mut Function, &MemoryView)),
     Restructure,
-    Stages,
+    /// Frees loops or calls for threads. A serial build skips it.
+    Form(fn(&mut Module, &Memory, Parallel) -> Findings),
     Plan,
 }
 
@@ -63,6 +64,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("library", Pass::Module(lower_library)),
     ("ssa", Pass::Module(scalar::promote_all)),
     ("contract", Pass::Module(scalar::contract)),
+    ("direct-calls", Pass::Module(tasks::make_calls_direct)),
     ("inline", Pass::Module(scalar::inline)),
     // A bound that lives in memory must leave its loop before the loop can be counted.
     ("forward", Pass::FreshMemory(memory::forward)),
@@ -77,7 +79,10 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("recount", Pass::Memory(recount)),
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
-    ("stages", Pass::Stages),
+    ("enable", Pass::Form(enable::enable_loops)),
+    ("stages", Pass::Form(stages::stage_loops)),
+    ("speculate", Pass::Form(speculate::speculate)),
+    ("tasks", Pass::Form(tasks::make_tasks)),
     ("prune", Pass::Plan),
     // After the plan, whose reasons should name the two accesses of a recurrence.
     ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
@@ -97,10 +102,13 @@ pub static PASSES: LazyLock<Vec<&str>> = LazyLock::new(|| PIPELINE.iter().map(|p
 pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&str, &Module)) -> Plan {
     let (mut chosen, mut restructured) = (Plan::default(), restructure::Outcome::default());
     let mut facts = Memory::analyse(&Module::default());
+    let (mut findings, mut are_fresh) = (Findings::default(), false);
     for (name, pass) in PIPELINE {
-        if matches!(pass, Pass::FreshMemory(_) | Pass::Restructure | Pass::Stages | Pass::Plan) {
+        if !are_fresh && matches!(pass, Pass::FreshMemory(_) | Pass::Restructure | Pass::Form(_) | Pass::Plan)
+        {
             facts = Memory::analyse(module);
         }
+        are_fresh = matches!(pass, Pass::Form(_));
         match pass {
             Pass::Module(run) => run(module),
             Pass::Function(run) => each_function(module, |_, func| run(func)),
@@ -109,8 +117,11 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
             }
             Pass::Restructure if options.lacks_runtime => {}
             Pass::Restructure => restructured = restructure::restructure(module, &facts, options),
-            Pass::Stages => {
-                restructured.restructurings.extend(stages::stage_loops(module, &facts, options.parallel))
+            Pass::Form(_) if options.parallel == Parallel::Never => {}
+            Pass::Form(run) => {
+                let found = run(module, &facts, options.parallel);
+                are_fresh = !found.changed;
+                findings.extend(found);
             }
             Pass::Plan => {
                 chosen = plan(module, &facts, options.parallel);
@@ -122,7 +133,7 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
         }
         observe(name, module);
     }
-    chosen.restructured = restructured;
+    (chosen.restructured, chosen.findings) = (restructured, findings);
     chosen
 }
 

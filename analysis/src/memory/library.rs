@@ -105,13 +105,6 @@ const TABLE: &[(&str, Entry)] = &[
     ("exit _exit _Exit quick_exit abort", plain(".", Number).stops(Exits)),
     ("__assert_fail", plain("rr.r", Number).stops(Exits)),
     ("longjmp _longjmp siglongjmp", plain("k-", Number).stops(Exits)),
-    // The runtime, as restructured nests call it. Loops beside each call have the accesses that a row pointer hides.
-    ("__asterix_tile_size", plain(".....", Number)),
-    // It leaves `errno` alone, but has to count as an effect, so that it stays beside its return.
-    ("__asterix_borrow", plain(".", Blank(0)).errno()),
-    ("__asterix_return", plain("f", Number)),
-    ("__asterix_apart", plain("w.", Number)),
-    ("__asterix_product", plain("wwrr", Number)),
     // Synchronization.
     ("pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock", plain("u", Number).stops(Atomic)),
     ("pthread_cond_signal pthread_cond_broadcast pthread_barrier_wait", plain("u", Number).stops(Atomic)),
@@ -128,7 +121,7 @@ pub(super) struct Entry {
     localized: bool,
 }
 
-const fn plain(roles: &'static str, returns: Returns) -> Entry {
+pub(super) const fn plain(roles: &'static str, returns: Returns) -> Entry {
     Entry { roles, returns, sets_errno: false, barrier: None, localized: false }
 }
 
@@ -137,11 +130,11 @@ const fn io(roles: &'static str, returns: Returns) -> Entry {
 }
 
 impl Entry {
-    const fn errno(self) -> Entry {
+    pub const fn errno(self) -> Entry {
         Entry { sets_errno: true, ..self }
     }
 
-    const fn stops(self, kind: BarrierKind) -> Entry {
+    pub const fn stops(self, kind: BarrierKind) -> Entry {
         Entry { barrier: Some(kind), ..self }
     }
 
@@ -336,7 +329,7 @@ fn table() -> FxHashMap<String, Entry> {
             table.extend(["", "f", "l"].map(|suffix| (format!("{name}{suffix}"), entry)));
         }
     }
-    for &(names, entry) in TABLE {
+    for &(names, entry) in TABLE.iter().chain(super::runtime::TABLE) {
         table.extend(names.split_whitespace().map(|name| (name.to_owned(), entry)));
     }
     table

@@ -15,6 +15,7 @@ mod format;
 mod instances;
 mod library;
 mod objects;
+mod runtime;
 mod solver;
 mod stride;
 mod summary;

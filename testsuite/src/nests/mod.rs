@@ -1,9 +1,13 @@
 //! Random C programs around one loop nest each, and the campaign that compares them with gcc.
 
 mod affine;
+mod enabled;
 mod expression;
 mod generator;
+mod scratch;
 mod statement;
+mod streams;
+mod tasks;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -28,6 +32,14 @@ pub enum Family {
     Parallel,
     /// Stencils, pipelines, matrix products and other nests to restructure
     Affine,
+    /// Loops with scratch buffers and slices, whose speculation holds or fails
+    Scratch,
+    /// Recursions and independent calls
+    Tasks,
+    /// Loops with a serial source or sink, or a recurrence
+    Streams,
+    /// Histograms, index arrays, flags and allocation
+    Enabled,
 }
 
 /// A whole program, free of undefined behaviour, that prints all that its nest computes.
@@ -77,6 +89,10 @@ impl Family {
         match self {
             Family::Parallel => generator::generate(seed),
             Family::Affine => affine::generate(seed),
+            Family::Scratch => scratch::generate(seed),
+            Family::Tasks => tasks::generate(seed),
+            Family::Streams => streams::generate(seed),
+            Family::Enabled => enabled::generate(seed),
         }
     }
 }
@@ -144,17 +160,24 @@ fn explain(asterix: &Path, file: &Path, lines: &RangeInclusive<usize>) -> Result
     #[derive(Deserialize)]
     struct Explanation {
         loops: Vec<Loop>,
+        tasks: Vec<Task>,
     }
     #[derive(Deserialize)]
     struct Loop {
         line: usize,
         verdict: String,
         restructured: Vec<String>,
+        forms: Vec<String>,
+    }
+    #[derive(Deserialize)]
+    struct Task {
+        line: usize,
+        verdict: String,
     }
     let json = process::succeed(
         Command::new(asterix).args(["explain", "--json", "--parallel", "always"]).arg(file),
     )?;
-    let mut loops = serde_json::from_slice::<Explanation>(&json.stdout)?.loops;
+    let Explanation { mut loops, tasks } = serde_json::from_slice(&json.stdout)?;
     loops.retain(|found| lines.contains(&found.line));
     let shared = loops.iter().filter(|found| found.verdict != "serial");
     let parallelism = match shared.map(|found| found.line).min() {
@@ -162,7 +185,9 @@ fn explain(asterix: &Path, file: &Path, lines: &RangeInclusive<usize>) -> Result
         Some(_) => Parallelism::Inner,
         None => Parallelism::None,
     };
-    let restructurings = loops.into_iter().flat_map(|found| found.restructured).collect();
+    let has_tasks = tasks.iter().any(|task| lines.contains(&task.line) && task.verdict != "serial");
+    let changes = loops.into_iter().flat_map(|found| [found.restructured, found.forms].concat());
+    let restructurings = changes.chain(has_tasks.then(|| "tasks".to_owned())).collect();
     Ok(Findings { parallelism, restructurings, time: json.time })
 }
 
@@ -180,7 +205,7 @@ mod tests {
 
     #[test]
     fn the_lines_start_at_a_loop() {
-        for family in Family::value_variants() {
+        for family in [Family::Parallel, Family::Affine] {
             for nest in (0..200).map(|seed| family.generate(seed)) {
                 let first = nest.source.lines().nth(nest.lines.start() - 1).unwrap();
                 assert!(first.starts_with("    for (") || first.starts_with("    while ("), "{first}");

@@ -4,6 +4,7 @@
 //! [`Decision`]s for each loop of the source.
 
 mod choose;
+mod findings;
 mod promises;
 mod reason;
 #[cfg(test)]
@@ -20,6 +21,9 @@ use rayon::prelude::*;
 
 use crate::Parallel;
 use crate::parallel::Interleaving;
+pub use findings::TaskReport;
+pub(crate) use findings::{Findings, Remark, Says};
+pub(crate) use reason::Place;
 use reason::{Check, Reason};
 pub use verdict::{LoopReport, Verdict};
 
@@ -29,6 +33,7 @@ pub struct Plan {
     pub(crate) steps: BTreeMap<SymbolId, Steps>,
     decisions: Vec<Decision>,
     pub(crate) restructured: crate::restructure::Outcome,
+    pub(crate) findings: Findings,
 }
 
 #[derive(Debug)]

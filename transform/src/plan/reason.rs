@@ -83,7 +83,7 @@ impl Site {
 }
 
 /// Names lines from the point of view of one file.
-pub(super) struct Place<'m> {
+pub(crate) struct Place<'m> {
     pub module: &'m Module,
     pub home: Span,
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use asterix_ir::{Module, SourceLoop, Span};
 
 use super::reason::{Place, Reason};
-use super::{Decision, Form, Plan, Rounding};
+use super::{Decision, Form, Plan, Rounding, Says, TaskReport};
 use crate::restructure::{Restructuring, Tiling};
 
 /// From the worst to the best.
@@ -41,6 +41,8 @@ pub struct LoopReport {
     pub reassociated: bool,
     /// What was done to the order of its nest, such as "tiled for the cache".
     pub restructured: Vec<&'static str>,
+    /// What frees it for threads, beyond a proof of independence: "stages", "speculation" and the like.
+    pub forms: Vec<&'static str>,
 }
 
 /// The summary names this many loops at most.
@@ -62,15 +64,29 @@ impl Plan {
                     self.restructured.restructurings.iter().filter(|change| change.loops.contains(&id));
                 let change =
                     changes.clone().find(|change| !change.steps.is_empty()).or_else(|| changes.next());
-                let mut report = report(module, source, copies, change);
+                let is_freed = self
+                    .findings
+                    .remarks
+                    .iter()
+                    .any(|remark| remark.source == id && matches!(remark.says, Says::Freed(..)));
+                let mut report = report(module, source, copies, change, is_freed);
                 if let Some(change) = change {
                     add_restructuring(&mut report, change, change.shared.contains(&id), copies);
                 }
+                self.findings.amend(id, &mut report);
                 report
             })
             .collect();
         reports.sort_by_key(|report| report.span);
         reports
+    }
+
+    /// Recursions and groups of calls, by file and line, each with the best verdict among its copies.
+    pub fn tasks(&self) -> Vec<TaskReport> {
+        let mut tasks = self.findings.tasks.clone();
+        tasks.sort_by_key(|task| (task.span, std::cmp::Reverse(task.verdict)));
+        tasks.dedup_by_key(|task| task.span);
+        tasks
     }
 
     /// The sets of tile sizes, in the order of their numbers.
@@ -101,7 +117,20 @@ impl Plan {
         }
         let names = if names.is_empty() { String::new() } else { format!(" ({})", names.join(", ")) };
         let plural = if loops.len() == 1 { "" } else { "s" };
-        format!("{} loop{plural}: {} parallel{names}, {vectorized} vectorized", loops.len(), parallel.len())
+        let mut tasks = self.tasks();
+        tasks.retain(|task| task.verdict != Verdict::Serial);
+        let named =
+            tasks.iter().take(NAMED_LOOPS).map(|task| format!("{}:{}", task.function, task.span.line));
+        let tasks = if tasks.is_empty() {
+            String::new()
+        } else {
+            format!("; tasks in {}", Vec::from_iter(named).join(", "))
+        };
+        format!(
+            "{} loop{plural}: {} parallel{names}, {vectorized} vectorized{tasks}",
+            loops.len(),
+            parallel.len()
+        )
     }
 }
 
@@ -110,6 +139,7 @@ fn report(
     source: &SourceLoop,
     copies: &[&Decision],
     change: Option<&Restructuring>,
+    is_freed: bool,
 ) -> LoopReport {
     let is_restructured = change.is_some_and(|change| !change.steps.is_empty());
     let place = Place { module, home: source.span };
@@ -122,6 +152,7 @@ fn report(
         lanes: copies.iter().filter_map(|copy| copy.lanes).max(),
         reassociated: rounds(Rounding::ByHint) || rounds(Rounding::ByFlag),
         restructured: Vec::new(),
+        forms: Vec::new(),
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));
@@ -140,11 +171,7 @@ fn report(
     }
     let is_held_back = |copy: &&&Decision| matches!(&copy.form, Form::Serial(reason) if !matches!(reason, Reason::Inside(_)));
     let worse = copies.iter().find(is_held_back).filter(|_| report.verdict != Verdict::Serial);
-    if change.is_some_and(|change| change.is_staged) && report.verdict != Verdict::Serial {
-        let rest = worse.map_or(String::new(), |worse| format!(": {}", worse.form.words(&place)));
-        report.reason =
-            format!("it is cut into stages, and threads share the pure one; the rest keeps its order{rest}");
-    } else if let Some(worse) = worse.filter(|_| !is_restructured) {
+    if let Some(worse) = worse.filter(|_| !is_restructured && !is_freed) {
         let call = worse
             .inlined_at
             .last()
@@ -160,9 +187,6 @@ fn add_restructuring(report: &mut LoopReport, change: &Restructuring, is_shared:
         return;
     }
     report.restructured = change.steps.clone();
-    if change.is_staged {
-        return;
-    }
     let best = if change.is_guarded { Verdict::Guarded } else { Verdict::Parallel };
     if is_shared && report.verdict == Verdict::Serial {
         (report.verdict, report.reason) = (best, "threads share its iterations in a new order".to_owned());

@@ -15,7 +15,6 @@ pub(crate) struct Restructuring {
     pub steps: Vec<&'static str>,
     /// The new order rests on more than the sizes of the loops.
     pub is_guarded: bool,
-    pub is_staged: bool,
 }
 
 /// A set of tile sizes that the built program can be told to change.
@@ -34,21 +33,12 @@ fn source(func: &Function, for_loop: InstId) -> Option<LoopId> {
 }
 
 impl Restructuring {
-    pub fn in_stages(func: &Function, for_loop: InstId) -> Restructuring {
-        Restructuring {
-            steps: vec!["cut into stages"],
-            is_staged: true,
-            ..Restructuring::over_budget(func, for_loop)
-        }
-    }
-
     pub(super) fn over_budget(func: &Function, for_loop: InstId) -> Restructuring {
         Restructuring {
             loops: Vec::from_iter(source(func, for_loop)),
             shared: Vec::new(),
             steps: Vec::new(),
             is_guarded: false,
-            is_staged: false,
         }
     }
 
@@ -77,7 +67,6 @@ impl Restructuring {
             loops: sources(region.statements.values().flat_map(|s| s.nesting.indices.clone()).collect()),
             shared: sources(survey.shared),
             steps,
-            is_staged: false,
             is_guarded: guard.has_overlaps
                 || region
                     .arrays

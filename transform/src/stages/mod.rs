@@ -19,8 +19,8 @@ use asterix_oracle::Prices;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use crate::Parallel;
-use crate::restructure::Restructuring;
+use crate::plan::{Findings, Remark, Says};
+use crate::{Parallel, Verdict};
 use split::Split;
 
 /// The cycles that the pure stage takes at least in one iteration, and how many times the rest that has to be.
@@ -43,9 +43,9 @@ const ERRNO_READERS: [&str; 4] = ["__errno_location", "perror", "vprintf", "vfpr
 const STACK_SETTERS: [&str; 4] =
     ["pthread_attr_setstacksize", "pthread_attr_setstack", "makecontext", "sigaltstack"];
 
-pub(crate) fn stage_loops(module: &mut Module, memory: &Memory, parallel: Parallel) -> Vec<Restructuring> {
-    if parallel == Parallel::Never || STACK_SETTERS.iter().any(|name| module.find(name).is_some()) {
-        return Vec::new();
+pub(crate) fn stage_loops(module: &mut Module, memory: &Memory, parallel: Parallel) -> Findings {
+    if STACK_SETTERS.iter().any(|name| module.find(name).is_some()) {
+        return Findings::default();
     }
     let errno_is_read = may_read_errno(module, memory);
     let (prices, whole) = (Prices::of(module), &*module);
@@ -64,11 +64,17 @@ pub(crate) fn stage_loops(module: &mut Module, memory: &Memory, parallel: Parall
             (id, finder.region(func.body))
         })
         .collect();
-    let mut done = Vec::new();
+    let mut done = Findings::default();
     for (id, splits) in found.into_iter().filter(|(_, splits)| !splits.is_empty()) {
         let Some(func) = module.functions.get_mut(&id) else { continue };
         for split in splits {
-            done.push(Restructuring::in_stages(func, split.for_loop));
+            let source = func[split.for_loop].op.loop_tag().and_then(|tag| tag.source);
+            let (says, words) = (
+                Says::Freed("stages", Verdict::Parallel),
+                "it is cut into stages, and threads share the pure one",
+            );
+            done.remarks.extend(source.map(|source| Remark { source, says, words: words.to_owned() }));
+            done.changed = true;
             split.apply(func);
         }
         crate::scalar::clean(func);

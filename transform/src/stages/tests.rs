@@ -17,7 +17,7 @@ fn staged(source: &str) -> (Vec<String>, String) {
             after = testing::functions(module);
         }
     });
-    let loops = plan.loops(&module).into_iter().filter(|report| !report.restructured.is_empty());
+    let loops = plan.loops(&module).into_iter().filter(|report| report.forms.contains(&"stages"));
     (loops.map(|report| report.function).collect(), after)
 }
 

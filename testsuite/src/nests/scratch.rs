@@ -1,0 +1,3 @@
+pub fn generate(seed: u64) -> super::Nest {
+    super::generator::generate(seed)
+}

@@ -1,0 +1,10 @@
+use asterix_analysis::memory::Memory;
+use asterix_ir::Module;
+
+use crate::Parallel;
+use crate::plan::Findings;
+
+pub(crate) fn make_tasks(_: &mut Module, _: &Memory, _: Parallel) -> Findings {
+    Findings::default()
+}
+pub(crate) fn make_calls_direct(_: &mut Module) {}
