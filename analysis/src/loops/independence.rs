@@ -174,7 +174,7 @@ fn no_wrap(scope: &Scope, Widening { extension, poly }: &Widening) -> Option<Che
 }
 
 /// The checks under which no write meets an access of another iteration, and whether `restrict` saved any.
-pub(super) fn separate(
+pub(crate) fn separate(
     scope: &Scope,
     memory: &MemoryView,
     accesses: Vec<Access>,

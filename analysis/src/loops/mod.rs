@@ -21,11 +21,13 @@ mod solver;
 mod stages;
 
 pub use access::base_of;
+pub(crate) use access::{Access, Bytes, shared_accesses};
 pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity};
 pub use condition::Condition;
 pub use domain::{Domain, Extent};
 pub use extreme::Contest;
 pub use flow::{Edge, Flow, Use};
+pub(crate) use independence::separate;
 pub use independence::{
     Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence, is_independent_but_for_rounding,
 };
