@@ -18,7 +18,6 @@ mod poly;
 mod restrict;
 mod scope;
 mod solver;
-mod stages;
 
 pub use access::base_of;
 pub(crate) use access::{Access, Bytes, shared_accesses};
@@ -35,4 +34,3 @@ pub use interval::{Interval, interval, most_trips};
 pub use poly::{Atom, Poly};
 pub(crate) use poly::{Monomial, gcd};
 pub use scope::{ENDLESS, Reading, Scope, Widening};
-pub use stages::{Stage, Stages, operands, stages};

@@ -8,6 +8,7 @@ pub mod fenv;
 pub mod futex;
 pub mod libc;
 pub mod pages;
+pub mod sync;
 pub mod thread;
 
 use core::arch::asm;

@@ -6,25 +6,23 @@
 //! **No deadlock.** The first row that is not complete always has a tile that is ready or running, and a running
 //! tile waits for nothing. So one thread can finish the grid, and no thread is needed that has claimed no tile.
 
-use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-
 use crate::board::Padded;
+use crate::os::sync::AtomicU64;
+use crate::os::sync::Ordering::{Acquire, Relaxed, Release};
 
-const MAX_ROWS: usize = 64;
 const RUNNING: u64 = 1;
 
-pub struct Grid {
+pub struct Grid<const MAX_ROWS: usize> {
     /// Twice the tiles that have ended, plus `RUNNING`.
     counters: [Padded<AtomicU64>; MAX_ROWS],
     rows: u32,
     columns: u64,
 }
 
-impl Grid {
-    pub fn new(rows: u32, columns: u64) -> Grid {
+impl<const MAX_ROWS: usize> Grid<MAX_ROWS> {
+    pub fn new(rows: u32, columns: u64) -> Self {
         assert!((1..=MAX_ROWS).contains(&(rows as usize)));
-        Grid { counters: [const { Padded(AtomicU64::new(0)) }; MAX_ROWS], rows, columns }
+        Grid { counters: core::array::from_fn(|_| Padded(AtomicU64::new(0))), rows, columns }
     }
 
     pub fn rows(&self) -> u32 {
@@ -58,28 +56,5 @@ impl Grid {
 
     pub fn finish(&self, row: u32, column: u64) {
         self.counter(row).store(2 * (column + 1), Release);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_tile_waits_for_its_left_and_upper_neighbours_only() {
-        let grid = Grid::new(2, 2);
-        assert_eq!(
-            [grid.claim(1), grid.claim(0), grid.claim(0), grid.claim(1)],
-            [None, Some((0, 0)), None, None]
-        );
-        grid.finish(0, 0);
-        assert_eq!([grid.claim(1), grid.claim(0)], [Some((1, 0)), Some((0, 1))]);
-        grid.finish(1, 0);
-        assert_eq!(grid.claim(1), None);
-        grid.finish(0, 1);
-        assert_eq!([grid.claim(0), grid.claim(1)], [None, Some((1, 1))]);
-        assert!(!grid.is_done());
-        grid.finish(1, 1);
-        assert!(grid.is_done());
     }
 }

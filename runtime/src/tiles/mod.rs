@@ -18,6 +18,7 @@ pub use sizes::size;
 /// Compiled code that runs one tile.
 pub type Tile = unsafe extern "C" fn(context: *mut c_void, row: i64, column: i64);
 
+const MAX_ROWS: usize = 64;
 /// The caller runs tiles alone for this many cycles, and for longer if the workers are asleep.
 const TRIAL: u64 = 20_000;
 /// A thread that finds no tile ready keeps offering its core: the tiles that are running will end.
@@ -26,7 +27,7 @@ const IDLE: Patience = Patience { spin: 20_000, yielding: 1 << 62 };
 struct Tasks {
     tile: Tile,
     context: *mut c_void,
-    grid: Grid,
+    grid: Grid<MAX_ROWS>,
     shuffle_seed: Option<u64>,
 }
 

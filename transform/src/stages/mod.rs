@@ -12,8 +12,9 @@ mod split;
 #[cfg(test)]
 mod tests;
 
-use asterix_analysis::loops::{Stage, Stages, independence, most_trips, stages};
+use asterix_analysis::loops::{independence, most_trips};
 use asterix_analysis::memory::{Memory, MemoryView};
+use asterix_analysis::streams::{Stage, Stages, stages};
 use asterix_ir::{Function, InstId, Iterations, Module, Op, RegionId, SymbolId};
 use asterix_oracle::Prices;
 use rayon::prelude::*;

@@ -1,6 +1,6 @@
 //! Writes the windows, and a loop for each stage in them.
 
-use asterix_analysis::loops::{Stage, Stages, operands};
+use asterix_analysis::streams::{Stage, Stages, operands};
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Exit, Function, InstId, Iterations, LoopTag, Op, Type, Value, Values,
     Wrap,
