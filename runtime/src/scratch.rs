@@ -46,6 +46,10 @@ impl Block {
         Block(unsafe { NonNull::new_unchecked(start.sub(HEADER).cast()) })
     }
 
+    pub fn capacity(&self) -> usize {
+        self.size() - HEADER
+    }
+
     fn size(&self) -> usize {
         // SAFETY: the header was written when the block was mapped.
         unsafe { self.0.read() }
@@ -71,6 +75,7 @@ impl Drop for Block {
 
 /// Gives the kept blocks back, before the runtime is unloaded.
 pub fn release() {
+    crate::speculation::release();
     KEPT.iter()
         .filter_map(|slot| NonNull::new(slot.swap(ptr::null_mut(), Acquire)))
         .map(Block)

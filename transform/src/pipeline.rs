@@ -80,8 +80,8 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
     ("enable", Pass::Form(enable::enable_loops)),
-    ("stages", Pass::Form(stages::stage_loops)),
     ("speculate", Pass::Form(speculate::speculate)),
+    ("stages", Pass::Form(stages::stage_loops)),
     ("tasks", Pass::Form(tasks::make_tasks)),
     ("prune", Pass::Plan),
     // After the plan, whose reasons should name the two accesses of a recurrence.

@@ -1,6 +1,6 @@
 //! What the entries of the runtime do, as the passes before outlining call them.
 
-use super::library::Returns::{Blank, Number};
+use super::library::Returns::{Blank, Fresh, Number};
 use super::library::{Entry, plain};
 
 pub(super) const TABLE: &[(&str, Entry)] = &[
@@ -11,4 +11,12 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_return", plain("f", Number)),
     ("__asterix_apart", plain("w.", Number)),
     ("__asterix_product", plain("wwrr", Number)),
+    // Speculation. Each call updates the round or a window, which keeps them in order.
+    ("__asterix_worth", plain("..", Number).errno()),
+    ("__asterix_round __asterix_enter __asterix_leave __asterix_kept", plain("u....", Number).errno()),
+    ("__asterix_records __asterix_window __asterix_marks", plain("u..", Blank(3)).errno()),
+    ("__asterix_copy", plain("ur", Fresh).errno()),
+    ("__asterix_covers", plain("ur..", Number).errno()),
+    ("__asterix_seal", plain("urr", Number).errno()),
+    ("__asterix_commit", plain("u..w", Number).errno()),
 ];

@@ -24,6 +24,19 @@ impl<'m> MemoryView<'m> {
         self.objects_within(func, address, MAX_SELECT_DEPTH)
     }
 
+    pub(crate) fn objects_of_symbol(&self, symbol: asterix_ir::SymbolId) -> ObjectSet {
+        self.memory.symbols.get(symbol).map_or_else(ObjectSet::anything, |known| known.set.clone())
+    }
+
+    /// Whether no memory ever holds an address in the objects of this pointer.
+    pub(crate) fn is_never_stored(&self, func: &Function, pointer: Value) -> bool {
+        let is_hidden = |place: &Place| {
+            let info = self.memory.objects[place.object];
+            !info.escaped && !info.stored
+        };
+        self.pointees(func, pointer).is_some_and(|(known, _)| known.places.iter().all(is_hidden))
+    }
+
     /// Whether two accesses may share a byte, with both addresses evaluated at the same moment. A size of
     /// `None` stands for any part of the object.
     pub fn may_overlap(&self, func: &Function, a: (Value, Option<u64>), b: (Value, Option<u64>)) -> bool {

@@ -48,7 +48,7 @@ struct Nest {
     saving: f64,
     work: Option<Work>,
     kept_serial: bool,
-    /// It is an outermost loop of a tile that is a task already.
+    /// It is an outermost loop of a tile or a piece, which is a task already.
     in_tiles: bool,
     /// It reassociates. Neither threads nor guards have a say in that, so they do not change the result.
     in_blocks: Option<Interleaving>,
@@ -99,7 +99,7 @@ impl Chooser<'_> {
         for &inst in &func[region].insts {
             if matches!(func[inst].op, Op::Loop(_) | Op::For { .. }) {
                 nests.push(self.nest(inst, frequency));
-            } else if matches!(func[inst].op, Op::Tiles(_)) {
+            } else if func[inst].op.is_parallel() {
                 let inner = self.survey(func[inst].regions[0], frequency);
                 nests.extend(inner.into_iter().map(|nest| Nest { in_tiles: true, ..nest }));
             } else if func[inst].op.loop_tag().is_none() {
