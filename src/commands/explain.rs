@@ -41,6 +41,7 @@ struct Loop<'a> {
     reassociated: bool,
     restructured: &'a [&'a str],
     forms: &'a [&'a str],
+    suggestion: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -70,6 +71,7 @@ impl Explain {
             reassociated: report.reassociated,
             restructured: &report.restructured,
             forms: &report.forms,
+            suggestion: report.suggestion.as_deref(),
         });
         let groups = plan.tasks();
         let tasks = groups.iter().map(|task| Task {
@@ -85,9 +87,10 @@ impl Explain {
             return output::print_json(&json!({ "loops": loops, "tasks": tasks, "summary": summary }));
         }
         let mut text = String::new();
-        for Loop { file, line, function, verdict, reason, lanes, .. } in loops {
+        for Loop { file, line, function, verdict, reason, lanes, suggestion, .. } in loops {
             let vectors = lanes.map_or(String::new(), |lanes| format!(", {lanes} vector lanes"));
             writeln!(text, "{file}:{line}: in {function}: {verdict}{vectors}\n    {reason}")?;
+            suggestion.map_or(Ok(()), |change| writeln!(text, "    try: {change}"))?;
         }
         for Task { file, line, function, verdict, reason, .. } in tasks {
             writeln!(text, "{file}:{line}: in {function}: {verdict} tasks\n    {reason}")?;

@@ -283,6 +283,8 @@ impl<'m> Flows<'m> {
             sizes: final_data.map(|(&id, data)| (id, data.size)).collect(),
             library: self.library,
             summaries: FxHashMap::default(),
+            recursions: FxHashMap::default(),
+            exiting: FxHashSet::default(),
             outside: ObjectSet::default(),
             read_on_exit: ObjectSet::default(),
             objects: solver.into_objects(),

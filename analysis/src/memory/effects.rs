@@ -84,6 +84,13 @@ impl MemoryView<'_> {
         let mut effects = self.own_effects(func, &footprint);
         for callee in &footprint.callees {
             effects.union_with(&self.memory.summaries[callee]);
+            // Under recursion, a frame that is reached through a pointer may be that of a caller.
+            if let Some((group, whole)) = self.memory.recursions.get(callee) {
+                let own = self.memory.recursions.get(&self.function).map(|(own, _)| own);
+                if own == Some(group) || !self.memory.summaries.contains_key(&self.function) {
+                    effects.union_with(whole);
+                }
+            }
         }
         if footprint.runs_outside || footprint.reads_outside {
             effects.reads.union_with(&self.memory.outside);
@@ -95,6 +102,11 @@ impl MemoryView<'_> {
             effects.reads.union_with(&self.memory.read_on_exit);
         }
         effects
+    }
+
+    pub(crate) fn may_exit(&self, func: &Function, inst: InstId) -> bool {
+        let footprint = self.footprint(func, inst);
+        footprint.may_exit || footprint.callees.iter().any(|callee| self.memory.exiting.contains(callee))
     }
 
     /// Whether this calls a function of the C library whose effects are known.

@@ -25,7 +25,7 @@ mod view;
 
 use asterix_ir::{Module, SymbolId, Value};
 use cranelift_entity::PrimaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use address::Address;
 pub use effects::{Barrier, BarrierKind, Effects};
@@ -45,6 +45,10 @@ pub struct Memory {
     sizes: FxHashMap<SymbolId, u64>,
     library: Library,
     summaries: FxHashMap<SymbolId, Effects>,
+    /// Of recursive functions: the number of their group, and their effects on the frames in it too.
+    recursions: FxHashMap<SymbolId, (usize, Effects)>,
+    /// The functions that may not return.
+    exiting: FxHashSet<SymbolId>,
     /// What foreign code, its callbacks and other threads may touch.
     outside: ObjectSet,
     /// What may be read after a call that does not return.
@@ -59,6 +63,6 @@ impl Memory {
     }
 
     pub fn view(&self, function: SymbolId) -> MemoryView<'_> {
-        MemoryView { memory: self, pointers: self.pointers.get(&function) }
+        MemoryView { memory: self, function, pointers: self.pointers.get(&function) }
     }
 }

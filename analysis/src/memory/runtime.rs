@@ -17,6 +17,7 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_records __asterix_window __asterix_marks", plain("u..", Blank(3)).errno()),
     ("__asterix_copy", plain("ur", Fresh).errno()),
     ("__asterix_covers", plain("ur..", Number).errno()),
+    ("__asterix_text", plain("r..", Number).errno()),
     ("__asterix_seal", plain("urr", Number).errno()),
     ("__asterix_commit", plain("u..w", Number).errno()),
 ];

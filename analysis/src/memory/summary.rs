@@ -6,7 +6,7 @@
 use asterix_ir::{Def, Function, Module, Op, SymbolId, SymbolKind, Value};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::objects::{Object, Origin};
 use super::{Address, BarrierKind, Effects, Memory, ObjectSet};
@@ -56,6 +56,7 @@ pub(super) fn summarize(memory: &mut Memory, module: &Module) {
         }
         if caller.may_exit {
             caller.effects.reads.union_with(&memory.read_on_exit);
+            memory.exiting.extend(caller.symbol);
         }
         memory.summaries.extend(caller.symbol.map(|symbol| (symbol, std::mem::take(&mut caller.effects))));
     }
@@ -94,7 +95,12 @@ fn is_in_own_frame(func: &Function, address: Value) -> bool {
 }
 
 /// Gives functions that call each other the effects of them all and of their callees.
-fn close_group(memory: &Memory, graph: &mut DiGraph<Caller, ()>, group: &[NodeIndex], outside: NodeIndex) {
+fn close_group(
+    memory: &mut Memory,
+    graph: &mut DiGraph<Caller, ()>,
+    group: &[NodeIndex],
+    outside: NodeIndex,
+) {
     let (mut effects, mut runs_outside, mut may_exit) = (Effects::default(), false, false);
     let mut reads_outside = false;
     for node in group.iter().flat_map(|&member| std::iter::once(member).chain(graph.neighbors(member))) {
@@ -106,14 +112,18 @@ fn close_group(memory: &Memory, graph: &mut DiGraph<Caller, ()>, group: &[NodeIn
             may_exit |= graph[node].may_exit;
         }
     }
-    // Under recursion, a frame that is reached through a pointer may be that of a caller.
-    if let &[only] = group
-        && let Some(symbol) = graph[only].symbol
-        && !graph.contains_edge(only, only)
-    {
-        let outlives_call = |object: Object| memory.objects[object].origin != Origin::Frame(symbol);
+    // For a caller outside the group, its frames come and go within the call.
+    let members: FxHashSet<SymbolId> = group.iter().filter_map(|&member| graph[member].symbol).collect();
+    if !group.contains(&outside) {
+        let outlives_call = |object: Object| !matches!(memory.objects[object].origin, Origin::Frame(owner) if members.contains(&owner));
+        let whole = effects.clone();
         effects.reads.retain(outlives_call);
         effects.writes.retain(outlives_call);
+        if group.len() > 1 || graph.contains_edge(group[0], group[0]) {
+            memory
+                .recursions
+                .extend(members.iter().map(|&member| (member, (group[0].index(), whole.clone()))));
+        }
     }
     for &member in group {
         graph[member] = Caller {

@@ -15,6 +15,7 @@ const MAX_SELECT_DEPTH: u32 = 4;
 #[derive(Clone, Copy)]
 pub struct MemoryView<'m> {
     pub(super) memory: &'m Memory,
+    pub(super) function: asterix_ir::SymbolId,
     pub(super) pointers: Option<&'m FxHashMap<Value, Pointees>>,
 }
 

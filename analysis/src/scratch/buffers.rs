@@ -16,6 +16,8 @@ const MAX_GUARD_SIZE: usize = 200;
 /// A smaller stride is that of an element.
 const MIN_SLICE: i128 = 64;
 
+type Touches = FxHashMap<asterix_ir::InstId, Vec<Touch>>;
+
 pub(super) enum Retry {
     Fenced,
     /// These units cannot be in the head. With none, the loop is refused.
@@ -61,6 +63,7 @@ pub(super) fn assign(body: &Body, cut: &Cut, is_fenced: bool) -> Result<Speculat
     Ok(Speculation {
         parts,
         carried,
+        replayed: cut.replay.insts.clone(),
         buffers,
         touches,
         dead_ends,
@@ -154,8 +157,9 @@ impl Assigner<'_> {
         };
         let first = self.buffers.len();
         for (&root, shape) in roots.iter().zip(shapes) {
-            let own = members()
-                .find(|found| found.writes && found.roots.iter().flatten().any(|&other| other == root));
+            let writes = members()
+                .filter(|found| found.writes && found.roots.iter().flatten().any(|&other| other == root));
+            let own = writes.min_by_key(|found| !matches!(found.length, Length::Bytes(_)));
             self.buffers.push(Buffer { root, first: own.unwrap_or(&body.uses[group[0]]).inst, shape });
         }
         for &at in group {
@@ -192,12 +196,13 @@ impl Assigner<'_> {
     fn slices(&self, group: &[usize]) -> Result<Option<Shape>, ()> {
         let (scope, func) = (&self.body.scope, self.body.func());
         let index = func[scope.body()].params[0];
-        let mut found: Vec<(Poly, Poly)> = Vec::new();
+        let (mut found, mut is_element): (Vec<(Poly, Poly)>, _) = (Vec::new(), true);
         for access in group.iter().map(|&at| &self.body.uses[at]) {
             let address = func[access.inst].args[access.operand.ok_or(())?];
             if !scope.varies(base_of(func, address)) {
                 let (stride, rest) =
                     scope.read(address, crate::loops::Reading::Modular).linear_in(index).ok_or(())?;
+                is_element &= scope.is_invariant(&rest);
                 found.push((
                     stride,
                     rest.filter(|monomial| monomial.iter().all(|atom| !scope.varies(atom.value))),
@@ -208,7 +213,10 @@ impl Assigner<'_> {
             return Ok(None);
         };
         let is_large = stride.as_constant().is_none_or(|bytes| bytes >= MIN_SLICE);
-        if !is_large || found.iter().any(|(other, _)| *other != stride) || !scope.is_invariant(&stride) {
+        if !(is_large || is_element)
+            || found.iter().any(|(other, _)| *other != stride)
+            || !scope.is_invariant(&stride)
+        {
             // Scratch memory may well be indexed by the iteration: a search marks its own start, for one.
             return if found.iter().any(|(other, _)| other.is_zero()) && !is_large {
                 Ok(None)
@@ -310,18 +318,21 @@ impl Assigner<'_> {
             }
             self.conditions.extend(conditions);
         }
+        let mut tail = body.units.iter().zip(&self.cut.parts).filter(|(_, part)| **part == Part::Tail);
+        self.one_by_one |=
+            tail.any(|(unit, _)| buffers.iter().any(|(_, objects)| objects.intersects(&unit.seen_on_exit)));
         self.fences.sort();
         self.fences.dedup();
         Ok(())
     }
 
-    fn touches(&self) -> Result<(FxHashMap<asterix_ir::InstId, Vec<Touch>>, Vec<Option<Value>>), Retry> {
+    fn touches(&self) -> Result<(Touches, Vec<Option<Value>>), Retry> {
         let (body, func) = (self.body, self.body.func());
         let is_unfenced = |&at: &usize| self.cut.parts[at] == Part::Head && body.units[at].is_opaque;
         if let Some(unit) = (0..body.units.len()).find(is_unfenced).filter(|_| self.is_fenced) {
             return Err(Retry::InTail(vec![unit]));
         }
-        let (mut touches, mut views) = (FxHashMap::<_, Vec<Touch>>::default(), Vec::new());
+        let (mut touches, mut views) = (Touches::default(), Vec::new());
         for (at, found) in body.uses.iter().enumerate().filter(|&(at, _)| self.is_in_head(at)) {
             let Some(operand) = found.operand else { continue };
             let root = found.roots.as_ref().filter(|roots| roots.len() == 1).map(|roots| roots[0]);

@@ -3,18 +3,20 @@
 use asterix_ir::{Def, Op, Value};
 use rustc_hash::FxHashMap;
 
+use super::replay::Replay;
 use super::uses::Body;
-use super::{Carry, Part};
+use super::{Carry, Costs, Part};
 use crate::loops::{CarriedKind, classify_each};
 use crate::memory::{Effects, ObjectSet};
 
-/// What is computed ahead, and again by whoever needs it, takes at most this share of the body.
-const REPLAYED_SHARE: f64 = 0.03;
+/// What is computed ahead takes at most this share of the body.
+const REPLAYED_SHARE: f64 = 0.2;
 const MAX_RECORD_LOCAL: u64 = 64 << 10;
 
 pub(super) struct Cut {
     pub parts: Vec<Part>,
     pub carried: Vec<Carry>,
+    pub replay: Replay,
     makers: FxHashMap<Value, Maker>,
 }
 
@@ -25,7 +27,7 @@ enum Maker {
 }
 
 impl Cut {
-    pub fn new(body: &Body, weight: &dyn Fn(asterix_ir::InstId) -> f64) -> Option<Cut> {
+    pub fn new(body: &Body, &Costs { cycles: weight, frequency }: &Costs) -> Cut {
         let (func, region) = (body.func(), &body.func()[body.scope.body()]);
         let results = region.insts.iter().enumerate().flat_map(|(unit, &inst)| {
             func[inst].results.iter().map(move |&value| (value, Maker::Unit(unit)))
@@ -39,29 +41,49 @@ impl Cut {
         });
         let parts =
             body.units.iter().map(|unit| if unit.is_ordered { Part::Tail } else { Part::Head }).collect();
-        let mut cut = Cut { parts, carried: carried.collect(), makers: results.chain(params).collect() };
+        let makers = results.chain(params).collect();
+        let mut cut = Cut { parts, carried: carried.collect(), replay: Replay::default(), makers };
 
-        let weights: Vec<f64> = region.insts.iter().map(|&inst| weight(inst)).collect();
-        let mut allowance = REPLAYED_SHARE * weights.iter().sum::<f64>();
+        let allowance = REPLAYED_SHARE * region.insts.iter().map(|&inst| weight(inst)).sum::<f64>();
         let mut written = ObjectSet::default();
         body.units.iter().for_each(|unit| written.union_with(&unit.effects.writes));
-        for at in 0..cut.carried.len() {
-            if matches!(cut.carried[at], Carry::Ordered)
-                && let Some(slice) = cut.slice(body, at, &written)
+        // A value is worth computing ahead if it frees a loop.
+        let frees_work = |param: Value| {
+            body.units
+                .iter()
+                .any(|unit| unit.has_loop && !unit.is_ordered && cut.needs(body, &unit.operands, param))
+        };
+        let wanted = (0..cut.carried.len())
+            .filter(|&at| matches!(cut.carried[at], Carry::Ordered) && frees_work(region.params[at + 1]));
+        for at in wanted.collect::<Vec<_>>() {
+            let cycles = |replay: &Replay| {
+                let leaves = replay.insts.iter().filter(|&&inst| func[inst].regions.is_empty());
+                leaves
+                    .map(|&inst| {
+                        weight(inst)
+                            * body
+                                .scope
+                                .ancestors(inst)
+                                .map(|(_, holder)| holder)
+                                .filter(|&holder| holder != body.scope.root)
+                                .map(frequency)
+                                .product::<f64>()
+                    })
+                    .sum::<f64>()
+            };
+            let is_whole = |replay: &Replay| {
+                replay.carried.iter().all(|&at| !matches!(cut.carried[at], Carry::Partial(_)))
+            };
+            if let Some(replay) = cut
+                .replay
+                .clone()
+                .with(body, at, &written)
+                .filter(|replay| is_whole(replay) && cycles(replay) <= allowance)
             {
-                let cost: f64 = slice
-                    .iter()
-                    .map(|maker| if let Maker::Unit(unit) = *maker { weights[unit] } else { 0.0 })
-                    .sum();
-                if cost <= allowance {
-                    allowance -= cost;
-                    slice.into_iter().for_each(|maker| match maker {
-                        Maker::Unit(unit) => cut.parts[unit] = Part::Any,
-                        Maker::Carried(at) => cut.carried[at] = Carry::Replayed,
-                    });
-                }
+                cut.replay = replay;
             }
         }
+        cut.replay.carried.iter().for_each(|&at| cut.carried[at] = Carry::Replayed);
         for (at, &inst) in region.insts.iter().enumerate() {
             let is_known = |maker: Maker| match maker {
                 Maker::Unit(unit) => cut.parts[unit] == Part::Any,
@@ -71,53 +93,38 @@ impl Cut {
                 cut.parts[at] = Part::Any;
             }
         }
-        Some(cut)
+        cut
     }
 
     fn makers_of<'c>(&'c self, values: &'c [Value]) -> impl Iterator<Item = Maker> + 'c {
         values.iter().filter_map(|value| self.makers.get(value).copied())
     }
 
-    /// All that a carried value needs, if that can run ahead of the iterations.
-    fn slice(&self, body: &Body, position: usize, written: &ObjectSet) -> Option<Vec<Maker>> {
-        let (func, region) = (body.func(), &body.func()[body.scope.body()]);
-        let (mut slice, mut pending) = (Vec::new(), vec![Maker::Carried(position)]);
+    /// Whether these values are computed from a carried one, within the iteration.
+    fn needs(&self, body: &Body, values: &[Value], param: Value) -> bool {
+        let (mut pending, mut seen): (Vec<Maker>, _) =
+            (self.makers_of(values).collect(), vec![false; body.units.len()]);
         while let Some(maker) = pending.pop() {
-            if slice.contains(&maker) {
-                continue;
-            }
-            slice.push(maker);
             match maker {
-                Maker::Carried(at) if matches!(self.carried[at], Carry::Partial(_)) => return None,
-                Maker::Carried(at) => pending.extend(self.makers_of(&region.exit.args[at..=at])),
-                Maker::Unit(at) => {
-                    let (unit, inst) = (&body.units[at], region.insts[at]);
-                    let is_steady_load = matches!(func[inst].op, Op::Load(_))
-                        && body.dead_ends.is_empty()
-                        && body.ways_out.is_empty()
-                        && !unit.is_ordered
-                        && !unit.effects.reads.intersects(written);
-                    (func.can_speculate(inst) || is_steady_load).then_some(())?;
-                    pending.extend(self.makers_of(&unit.operands));
+                Maker::Unit(unit) if !std::mem::replace(&mut seen[unit], true) => {
+                    pending.extend(self.makers_of(&body.units[unit].operands))
                 }
+                _ if self.makers.get(&param) == Some(&maker) => return true,
+                _ => {}
             }
         }
-        Some(slice)
+        false
     }
 
     /// Fails if none of them was in the head.
     pub fn move_to_tail(&mut self, units: &[usize]) -> Option<()> {
-        units.iter().any(|&unit| self.parts[unit] == Part::Head).then_some(())?;
-        units
-            .iter()
-            .filter(|&&unit| self.parts[unit] == Part::Head)
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|&unit| self.parts[unit] = Part::Tail);
-        Some(())
+        let moved: Vec<usize> =
+            units.iter().copied().filter(|&unit| self.parts[unit] == Part::Head).collect();
+        moved.iter().for_each(|&unit| self.parts[unit] = Part::Tail);
+        (!moved.is_empty()).then_some(())
     }
 
-    /// Moves to the tail whatever has to follow it within an iteration. Fails if the tail may leave the loop.
+    /// Moves to the tail whatever has to follow it within an iteration. Fails if no loop is left in the head.
     pub fn close(&mut self, body: &Body) -> Option<()> {
         let (func, region) = (body.func(), &body.func()[body.scope.body()]);
         let mut earlier = Effects::default();
@@ -134,7 +141,7 @@ impl Cut {
                 self.parts[at] = Part::Tail;
             }
             if self.parts[at] == Part::Tail {
-                (!unit.may_leave).then_some(())?;
+                earlier.reads.union_with(&unit.seen_on_exit);
                 earlier.union_with(&unit.effects);
             }
         }
@@ -151,7 +158,7 @@ impl Cut {
             let mut tail = body.units.iter().zip(&self.parts).filter(|(_, part)| **part == Part::Tail);
             let is_passed = earlier.reads.intersects(&local)
                 || earlier.writes.intersects(&local)
-                || tail.any(|(unit, _)| unit.operands.iter().any(holds));
+                || tail.any(|(unit, _)| unit.may_leave || unit.operands.iter().any(holds));
             if is_passed {
                 matches!(func[inst].op, Op::Local { size: ..=MAX_RECORD_LOCAL, align: ..=16 })
                     .then_some(())?;

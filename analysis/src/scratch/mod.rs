@@ -1,7 +1,8 @@
 //! Loops whose iterations share scratch memory, keep to slices that cannot be proved, or may leave early.
 //!
-//! [`speculation`] is the entry. `uses` lists what the body does to memory, from which pointers (`roots`). `cut`
-//! divides the body into a head, which pieces run side by side, and an ordered tail. `buffers` decides how the
+//! [`speculation`] is the entry. `uses` lists what the body does to memory, from which pointers (`roots`, `calls`). `cut`
+//! divides the body into a head, which pieces run side by side, and an ordered tail; `replay` finds what has to be
+//! computed ahead of both. `buffers` decides how the
 //! head's writes are kept apart.
 //!
 //! **Why a piece is safe.** It writes to private copies, and stops before it reads scratch memory that it has not
@@ -10,12 +11,14 @@
 //! loop of its head is checked, so that wrong values can do no harm.
 
 mod buffers;
+mod calls;
 mod cut;
+mod replay;
 mod roots;
 mod uses;
 
 use asterix_ir::{Function, InstId, Module, RegionId, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::loops::{Carried, Condition, Poly};
 use crate::memory::MemoryView;
@@ -26,10 +29,12 @@ pub struct Speculation {
     pub parts: Vec<Part>,
     /// For each carried value.
     pub carried: Vec<Carry>,
+    /// The instructions, at any depth, that compute the replayed ones.
+    pub replayed: FxHashSet<InstId>,
     pub buffers: Vec<Buffer>,
     /// The accesses of the head that have to be moved or checked.
     pub touches: FxHashMap<InstId, Vec<Touch>>,
-    /// Regions that always lead out of the loop. A piece stops at their start.
+    /// Regions that always lead out of the loop. A piece stops at the start of one in the head.
     pub dead_ends: Vec<RegionId>,
     /// Other regions whose exit does.
     pub ways_out: Vec<RegionId>,
@@ -97,6 +102,8 @@ pub enum Length {
     Argument(usize),
     /// That argument times the next.
     Elements(usize),
+    /// Up to a zero byte, and that.
+    Text,
     /// Any part of the object.
     Whole,
 }
@@ -113,17 +120,24 @@ pub enum Place {
     View(usize),
 }
 
-/// `weight` gives the cycles of an instruction. The result is `None` if there is nothing to speculate on.
+pub struct Costs<'a> {
+    /// Of an instruction, with all that it holds.
+    pub cycles: &'a dyn Fn(InstId) -> f64,
+    /// How often each of its regions runs.
+    pub frequency: &'a dyn Fn(InstId) -> f64,
+}
+
+/// The result is `None` if there is nothing to speculate on.
 pub fn speculation(
     module: &Module,
     func: &Function,
     memory: &MemoryView,
     for_loop: InstId,
-    weight: &dyn Fn(InstId) -> f64,
+    costs: &Costs,
 ) -> Option<Speculation> {
     let body = uses::Body::of(module, func, memory, for_loop)?;
-    let mut cut = cut::Cut::new(&body, weight)?;
-    let mut is_fenced = !body.dead_ends.is_empty() || !body.ways_out.is_empty();
+    let mut cut = cut::Cut::new(&body, costs);
+    let mut is_fenced = body.units.iter().any(|unit| unit.may_leave);
     loop {
         cut.close(&body)?;
         match buffers::assign(&body, &cut, is_fenced) {

@@ -85,6 +85,18 @@ pub unsafe extern "C" fn __asterix_covers(
     unsafe { window.covers(from, to) }.into()
 }
 
+/// The size of a string with its zero, or else more than is left of the memory that it is in.
+///
+/// # Safety
+///
+/// The string is `offset` into `size` bytes that can be read, if the offset is less than that.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn __asterix_text(text: *const u8, offset: usize, size: usize) -> usize {
+    let room = size.saturating_sub(offset);
+    // SAFETY: the caller's promise.
+    (0..room).find(|&at| unsafe { text.add(at).read() } == 0).unwrap_or(room) + 1
+}
+
 /// # Safety
 ///
 /// The window is open, and the piece has made its last access to it.
@@ -135,5 +147,5 @@ pub unsafe extern "C" fn __asterix_commit(round: &Round, piece: usize, buffer: u
 core::arch::global_asm!(
     ".hidden __asterix_worth, __asterix_round, __asterix_records, __asterix_enter, __asterix_window",
     ".hidden __asterix_copy, __asterix_marks, __asterix_covers, __asterix_seal, __asterix_leave",
-    ".hidden __asterix_kept, __asterix_commit"
+    ".hidden __asterix_kept, __asterix_commit, __asterix_text"
 );

@@ -66,6 +66,8 @@ struct Buffer {
     stride: isize,
     /// Zero if it is not known.
     size: usize,
+    /// Nonzero for a local or a variable, all of which can be read.
+    is_variable: u64,
     /// The offsets between which the loop writes.
     written: [isize; 2],
 }
@@ -199,9 +201,16 @@ impl Round {
             }
         }
         let left = range.end.wrapping_sub(range.start) as u64;
-        let several =
-            if scratch <= SMALL_SCRATCH && left / length >= 4 * threads { PIECES_PER_THREAD } else { 1 };
-        let pieces = (threads * several).min(left);
+        let several = match () {
+            _ if self.flags & ONE_BY_ONE != 0 => {
+                length.min((MAX_STREAMED / (scratch + streamed).max(1)) as u64).max(1)
+            }
+            _ if scratch <= SMALL_SCRATCH && left / length >= PIECES_PER_THREAD * threads => {
+                PIECES_PER_THREAD
+            }
+            _ => 1,
+        };
+        let pieces = (threads * several).min(left).min(crate::MAX_PIECES as u64);
         let most_streamed = if self.flags & ONE_BY_ONE == 0 { MAX_STREAMED / streamed.max(1) } else { 1 };
         self.length = length.min(left / pieces).min(most_streamed as u64).max(1);
         let length = self.length as usize;
@@ -218,7 +227,8 @@ impl Round {
         let pads = site.pads.load(Relaxed) != 0;
         let copies_in =
             |buffer: &Buffer| buffer.stride != 0 || pads && buffer.written[0] <= buffer.written[1];
-        let needs_mappings = self.views > 0 || lists.buffers.iter().any(copies_in);
+        let may_fault = |buffer: &Buffer| copies_in(buffer) && buffer.is_variable == 0;
+        let needs_mappings = self.views > 0 || lists.buffers.iter().any(may_fault);
         // Nothing may be unmapped once the list is read, so it has no block of its own.
         let bytes = pieces * per_piece + if needs_mappings { TEXT_BYTES } else { 0 };
         let parked = park(ptr::null_mut()).filter(|block| block.capacity() >= bytes);
@@ -247,7 +257,7 @@ impl Round {
             let neighbours = others.map(|(_, other)| origin_of(other)).filter(|&origin| origin >= start);
             let fences =
                 lists.fences.iter().filter(|&&[low, high]| low < high && start < high).map(|fence| fence[0]);
-            let end = neighbours.chain(fences).chain(copies_in(buffer).then(|| readable(start).end)).min();
+            let end = neighbours.chain(fences).chain(may_fault(buffer).then(|| readable(start).end)).min();
             for piece in 0..pieces {
                 let origin = start.wrapping_add(buffer.stride as usize * length * piece);
                 let size = size_of_window(buffer).min(end.unwrap_or(usize::MAX).saturating_sub(origin));

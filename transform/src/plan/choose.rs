@@ -4,7 +4,7 @@ use asterix_analysis::loops::{
     Condition, Independent, Obstacle, Recurrence, independence, is_independent_but_for_rounding, most_trips,
 };
 use asterix_analysis::memory::MemoryView;
-use asterix_ir::{Function, InstId, Iterations, Module, Op, RegionId, Span};
+use asterix_ir::{Function, InstId, Iterations, LoopId, Module, Op, RegionId, Span};
 use asterix_oracle::{Prices, Work};
 
 use super::promises::promises;
@@ -17,6 +17,8 @@ use crate::{Parallel, vector};
 const FEW_ITERATIONS: u64 = 4;
 /// Over fewer iterations, setting vectors up costs more than they save.
 const FEW_LANES: u64 = 8;
+/// By an estimate that guesses short trips, so that a nest or a loop with heavy calls is hot.
+const HOT_CYCLES: f64 = 3000.0;
 /// Vectors must gain this much to be worth their guard, their remainder and their code.
 const MIN_VECTOR_SPEEDUP: f64 = 1.15;
 
@@ -30,7 +32,7 @@ pub(super) fn choose(
     let chooser = Chooser { module, func, memory, prices, parallel };
     let nests = chooser.survey(func.body, 1.0);
     let mut decisions = Vec::new();
-    nests.iter().for_each(|nest| chooser.decide(nest, None, true, &mut decisions));
+    nests.iter().for_each(|nest| chooser.decide(nest, None, true, &[], &mut decisions));
     let [parallel, serial] =
         [2, 0].map(|threads| chooser.steps(&nests, &Allowed { threads, vectors: true, assumed: Vec::new() }));
     (Steps { parallel, serial }, decisions)
@@ -226,7 +228,14 @@ impl Chooser<'_> {
         nest.inner.iter().any(|inner| !inner.kept_serial && is_large(inner))
     }
 
-    fn decide(&self, nest: &Nest, within: Option<Span>, vectors: bool, decisions: &mut Vec<Decision>) {
+    fn decide(
+        &self,
+        nest: &Nest,
+        within: Option<Span>,
+        vectors: bool,
+        around: &[LoopId],
+        decisions: &mut Vec<Decision>,
+    ) {
         let (func, inst) = (self.func, &self.func[nest.inst]);
         let within = within.or(nest.in_tiles.then_some(Span::NONE));
         let form = match (self.shared(nest), within) {
@@ -250,9 +259,24 @@ impl Chooser<'_> {
             };
             let inlined_at = tag.inlined_at.clone();
             let (rounding, is_restructured) = (nest.rounding, tag.iterations != Iterations::Unknown);
-            decisions.push(Decision { source, inlined_at, form, lanes, rounding, is_restructured, promises });
+            let is_hot = self.prices.cycles(func, nest.inst) >= HOT_CYCLES;
+            decisions.push(Decision {
+                source,
+                around: around.to_vec(),
+                is_hot,
+                inlined_at,
+                form,
+                lanes,
+                rounding,
+                is_restructured,
+                promises,
+            });
         }
-        nest.inner.iter().for_each(|inner| self.decide(inner, within, vectors && lanes.is_none(), decisions));
+        let around: Vec<LoopId> =
+            around.iter().copied().chain(inst.op.loop_tag().and_then(|tag| tag.source)).collect();
+        nest.inner
+            .iter()
+            .for_each(|inner| self.decide(inner, within, vectors && lanes.is_none(), &around, decisions));
     }
 
     fn steps(&self, nests: &[Nest], allowed: &Allowed) -> Vec<Step> {

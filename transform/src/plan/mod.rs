@@ -7,6 +7,7 @@ mod choose;
 mod findings;
 mod promises;
 mod reason;
+mod suggestion;
 #[cfg(test)]
 mod tests;
 mod verdict;
@@ -90,6 +91,10 @@ struct Decision {
     source: LoopId,
     inlined_at: Vec<Span>,
     form: Form,
+    /// The loops of the source that it is in.
+    around: Vec<LoopId>,
+    /// It takes long enough to be worth a change to the source.
+    is_hot: bool,
     lanes: Option<u8>,
     rounding: Rounding,
     /// What is known of it was found when its nest was restructured.

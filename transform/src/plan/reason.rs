@@ -71,7 +71,7 @@ impl Site {
         Site { span, text, is_call: false }
     }
 
-    fn words(&self, place: &Place) -> String {
+    pub fn words(&self, place: &Place) -> String {
         let at = place.words(self.span);
         match (&self.text, self.is_call) {
             (Some(text), true) => format!("the call of `{text}` ({at})"),
@@ -181,7 +181,7 @@ impl Reason {
                 "independent, but it has so few iterations that an inner loop is shared instead".to_owned()
             }
             Reason::Inside(outer) if !outer.is_known() => {
-                "independent, but it already runs inside a tile's task".to_owned()
+                "independent, but it already runs inside a task".to_owned()
             }
             Reason::Inside(outer) => format!(
                 "independent, but it already runs inside the parallel loop at {}",

@@ -1,10 +1,11 @@
 //! One verdict for each loop of the source, from the decisions on its copies.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use asterix_ir::{Module, SourceLoop, Span};
+use asterix_ir::{LoopId, Module, SourceLoop, Span};
 
 use super::reason::{Place, Reason};
+use super::suggestion::suggest;
 use super::{Decision, Form, Plan, Rounding, Says, TaskReport};
 use crate::restructure::{Restructuring, Tiling};
 
@@ -43,6 +44,8 @@ pub struct LoopReport {
     pub restructured: Vec<&'static str>,
     /// What frees it for threads, beyond a proof of independence: "stages", "speculation" and the like.
     pub forms: Vec<&'static str>,
+    /// For a hot loop that keeps threads idle: a change to the source that would remove its obstacle.
+    pub suggestion: Option<String>,
 }
 
 /// The summary names this many loops at most.
@@ -77,6 +80,30 @@ impl Plan {
                 report
             })
             .collect();
+        let is_shared: Vec<bool> = reports.iter().map(|report| report.verdict != Verdict::Serial).collect();
+        let is_shared = |id: &LoopId| is_shared[id.as_u32() as usize];
+        let holds_shared: BTreeSet<LoopId> = self
+            .decisions
+            .iter()
+            .filter(|copy| is_shared(&copy.source))
+            .flat_map(|copy| copy.around.iter().copied())
+            .collect();
+        for (id, report) in module
+            .loops
+            .keys()
+            .zip(&mut reports)
+            .filter(|(id, _)| !is_shared(id) && !holds_shared.contains(id))
+        {
+            let mut idle = decided
+                .get(&id)
+                .into_iter()
+                .flatten()
+                .filter(|copy| copy.is_hot && !copy.around.iter().any(is_shared));
+            report.suggestion = idle.find_map(|copy| match &copy.form {
+                Form::Serial(reason) => suggest(reason, &Place { module, home: report.span }),
+                Form::Parallel { .. } => None,
+            });
+        }
         reports.sort_by_key(|report| report.span);
         reports
     }
@@ -153,6 +180,7 @@ fn report(
         reassociated: rounds(Rounding::ByHint) || rounds(Rounding::ByFlag),
         restructured: Vec::new(),
         forms: Vec::new(),
+        suggestion: None,
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));

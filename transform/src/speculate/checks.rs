@@ -40,8 +40,10 @@ impl Piece<'_> {
                 continue;
             }
             let number = b.cast(Cast::Bits, address, Type::I64);
-            let (offset, length) = match length(b, touch, &args) {
-                Some(length) => (b.binary(BinOp::Sub, number, window.origin), length),
+            let (offset, private) =
+                (b.binary(BinOp::Sub, number, window.origin), b.func[inst].args[touch.operand]);
+            let (offset, length) = match self.length(b, touch, &args, [private, offset, window.size]) {
+                Some(length) => (offset, length),
                 None => (b.i64(0), window.whole.unwrap_or_else(|| b.i64(i64::MAX))),
             };
             if duty == Duty::All {
@@ -111,12 +113,30 @@ impl Piece<'_> {
         }
     }
 
-    fn keep_within(&self, b: &mut Builder, touch: &Touch, address: Value, args: &[Value]) {
-        let Some(([start, size], length)) = self.bounds(b, &touch.place).zip(length(b, touch, args)) else {
-            return;
-        };
+    /// The bytes of an access, which is at `address`, and `offset` into something of this `size`.
+    fn length(
+        &mut self,
+        b: &mut Builder,
+        touch: &Touch,
+        args: &[Value],
+        [address, offset, size]: [Value; 3],
+    ) -> Option<Value> {
+        match touch.length {
+            Length::Bytes(bytes) => Some(b.i64(bytes as i64)),
+            Length::Argument(at) => Some(args[at]),
+            Length::Elements(at) => Some(b.binary(BinOp::Mul, args[at], args[at + 1])),
+            Length::Text => {
+                Some(call(self.module, b, "__asterix_text", &[address, offset, size], &[Type::I64])[0])
+            }
+            Length::Whole => None,
+        }
+    }
+
+    fn keep_within(&mut self, b: &mut Builder, touch: &Touch, address: Value, args: &[Value]) {
+        let Some([start, size]) = self.bounds(b, &touch.place) else { return };
         let number = b.cast(Cast::Bits, address, Type::I64);
         let offset = b.binary(BinOp::Sub, number, start);
+        let length = self.length(b, touch, args, [address, offset, size]).unwrap_or_else(|| b.i64(-1));
         let fits = fits(b, offset, length, size);
         match touch.place {
             Place::View(view) => self.require(b, fits, Ending::OutsideView, view, number),
@@ -198,15 +218,6 @@ impl Piece<'_> {
             Exit::new(Target::Break(self.stop), &[b.i64(ending as i64), b.i64(detail as i64), address]);
         let arms = [Exit::yields(&[]), failure].map(|exit| b.region(&[], |_, _| exit));
         b.nest(Op::If, &[condition], &arms, &[]);
-    }
-}
-
-fn length(b: &mut Builder, touch: &Touch, args: &[Value]) -> Option<Value> {
-    match touch.length {
-        Length::Bytes(bytes) => Some(b.i64(bytes as i64)),
-        Length::Argument(at) => Some(args[at]),
-        Length::Elements(at) => Some(b.binary(BinOp::Mul, args[at], args[at + 1])),
-        Length::Whole => None,
     }
 }
 

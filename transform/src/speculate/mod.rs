@@ -14,7 +14,7 @@ mod words;
 
 use asterix_analysis::loops::{independence, most_trips};
 use asterix_analysis::memory::{Memory, MemoryView};
-use asterix_analysis::scratch::{Part, Speculation, speculation};
+use asterix_analysis::scratch::{Costs, Part, Speculation, speculation};
 use asterix_ir::{
     Builder, Function, InstId, Iterations, Module, Op, RegionId, SymbolId, Type, Value, Values, Visibility,
 };
@@ -129,7 +129,8 @@ impl Finder<'_> {
                 || func[inst].op.loop_tag().is_some_and(|tag| tag.hints.reassociate)
         };
         (insts.len() <= MAX_BODY && !tag.hints.reassociate && !insts.iter().any(is_fixed)).then_some(())?;
-        let plan = speculation(self.module, func, self.memory, for_loop, &cycles)?;
+        let costs = Costs { cycles: &cycles, frequency: &|inst| Prices::frequency(func, inst) };
+        let plan = speculation(self.module, func, self.memory, for_loop, &costs)?;
         let in_tail = func[body].insts.iter().zip(&plan.parts).filter(|(_, part)| **part == Part::Tail);
         let tail: f64 = in_tail.map(|(&inst, _)| cycles(inst)).sum();
         (each - tail >= MIN_RATIO * tail || self.parallel == Parallel::Always).then_some(())?;

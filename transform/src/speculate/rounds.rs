@@ -7,14 +7,16 @@
 //!   else { record the replayed values; prune { the pieces }; for each kept piece { commit it; its tails } }
 //! ```
 //!
-//! Only the original loop ever leaves early, so exits and whatever follows them run as written.
+//! A piece never takes an exit: it fails, and the original loop gets there.
 
 use asterix_analysis::loops::{CarriedKind, Poly, identity};
 use asterix_analysis::scratch::{Buffer, Carry, Part, Shape, Speculation, known_size};
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Data, Exit, Function, InstId, Iterations, Linkage, LoopTag, Module,
-    Op, Region, Symbol, SymbolKind, Target, Type, Value, Values, Wrap,
+    Op, Region, Substitution, Symbol, SymbolKind, Target, Type, Value, Values, Wrap,
 };
+
+use rustc_hash::FxHashSet;
 
 use super::{call, piece, word};
 use crate::materialize::{Materializer, vacate};
@@ -23,7 +25,7 @@ const SITE_BYTES: u64 = 256;
 // The runtime's `Round`.
 const HEADER_WORDS: usize = 16;
 const LENGTH_WORD: usize = 5;
-const BUFFER_WORDS: usize = 5;
+const BUFFER_WORDS: usize = 6;
 const VIEW_WORDS: usize = 3;
 
 #[derive(Clone, Copy)]
@@ -41,6 +43,7 @@ pub(super) struct Rounds<'a> {
     pub record: Record,
     /// The address of the runtime's `Round`.
     pub round: Value,
+    site: Value,
     /// Of each buffer, in scope ahead of the loop: its root, and its size if that is known.
     pub roots: Vec<(Value, Option<Value>)>,
 }
@@ -77,7 +80,7 @@ pub(super) fn emit(
         .iter()
         .map(|buffer| (before.value(&mut b, buffer.root), size(module, &mut b, buffer)))
         .collect();
-    let mut this = Rounds { module, plan, body, record, round, roots };
+    let mut this = Rounds { module, plan, body, record, round, site, roots };
 
     let (start, end) = (old.args[0], b.binary(BinOp::SMax, old.args[1], old.args[0]));
     let (trips, zero) = (b.binary(BinOp::Sub, end, start), b.i64(0));
@@ -175,8 +178,8 @@ impl Record {
         let mut size = 0;
         let mut place = |value: Value, bytes: u64| {
             let offset = size;
- size += bytes.next_multiple_of(8) as i64;
- (value, offset)
+            size += bytes.next_multiple_of(8) as i64;
+            (value, offset)
         };
         let locals = parts().filter_map(|(inst, part)| match func[inst].op {
             Op::Local { size, .. } if part == Part::Record => {
@@ -216,7 +219,7 @@ impl Rounds<'_> {
             words.extend(match &buffer.shape {
                 Shape::Slices { origin, stride } => {
                     let [origin, stride] = [origin, stride].map(|poly| before.poly(b, poly, Wrap::Wraps));
-                    [origin, stride, zero, one, zero]
+                    [origin, stride, zero, zero, one, zero]
                 }
                 Shape::Scratch { written, .. } => {
                     let [low, high] = written.as_ref().map_or(unknown, |(ranges, provided)| {
@@ -230,7 +233,8 @@ impl Rounds<'_> {
                             b.select(holds, extreme, unknown[end])
                         })
                     });
-                    [address, zero, size.unwrap_or(zero), low, high]
+                    let is_variable = known_size(self.module, b.func, buffer.root).is_some();
+                    [address, zero, size.unwrap_or(zero), b.i64(is_variable.into()), low, high]
                 }
             });
         }
@@ -294,6 +298,13 @@ impl Rounds<'_> {
                 self.tail(b, next, slot, records, carried)
             })
         });
+        // A tail that leaves the loop gives the round's memory back first.
+        let commits = b.insts.last().map(|&commits| b.func[commits].regions[0]);
+        for way_out in commits.map(|region| b.func.escapes(region)).unwrap_or_default() {
+            let outer = std::mem::replace(&mut b.insts, b.func[way_out].insts.clone());
+            call(self.module, b, "__asterix_round", &[round, self.site, zero, zero], &[Type::I64]);
+            b.func[way_out].insts = std::mem::replace(&mut b.insts, outer);
+        }
         let done = b.binary(BinOp::Mul, kept, length);
         [&[b.binary(BinOp::Add, next, done)], &last[..]].concat().into()
     }
@@ -309,9 +320,37 @@ impl Rounds<'_> {
                 copier.bind(&[param], &[value]);
                 write(b, record, offset, value);
             }
-            self.copy(b, &mut copier, Part::Any);
+            let others = self.body.params[1..].iter().zip(carried).zip(&self.plan.carried);
+            others
+                .filter(|(_, carry)| matches!(carry, Carry::Ordered))
+                .for_each(|((&param, &value), _)| copier.bind(&[param], &[value]));
+            self.copy_replayed(b, &mut copier);
             own.iter().map(|&at| copier.value(b.func, self.body.exit.args[at])).collect()
         });
+    }
+
+    /// Copies what computes the replayed values. Zeros stand for all else that its loops and branches pass on.
+    fn copy_replayed(&self, b: &mut Builder, copier: &mut Copier) {
+        let region = b.region(&[], |b, _| {
+            b.insts = self.body.insts.iter().map(|&inst| copier.inst(b.func, inst)).collect();
+            Exit::yields(&[])
+        });
+        let kept: FxHashSet<InstId> =
+            self.plan.replayed.iter().filter_map(|&inst| copier.copy_of(inst)).collect();
+        let mut zeros = Substitution::default();
+        for inner in b.func.regions_in(region) {
+            let (stay, go): (Vec<_>, _) =
+                std::mem::take(&mut b.func[inner].insts).into_iter().partition(|inst| kept.contains(inst));
+            for result in go.into_iter().flat_map(|inst| b.func[inst].results.clone()).collect::<Vec<_>>() {
+                zeros.insert(result, b.func.constant(b.func.ty(result), 0));
+            }
+            stay.iter().for_each(|&inst| {
+                b.func[inst].op.loop_tag_mut().into_iter().for_each(|tag| *tag = ordered())
+            });
+            b.func[inner].insts = stay;
+        }
+        zeros.apply(b.func, region);
+        b.insts.extend(std::mem::take(&mut b.func[region].insts));
     }
 
     fn tail(&self, b: &mut Builder, next: Value, slot: Value, records: Value, carried: &[Value]) -> Values {
