@@ -298,6 +298,8 @@ pub enum Iterations {
     Independent,
     /// They depend on each other.
     Ordered,
+    /// On a `Prune`: each is a recursive call, which may fork again. The `work` says from which task it forks.
+    Recursive,
 }
 
 /// What the user asked of a loop, by pragma or flag.

@@ -19,22 +19,23 @@
 //! **No lost wake-up.** A sleeper sets a bit in the very word that it waits on. Whoever changes the word
 //! does so with a read-modify-write, and so sees the bit; or else came first, and the sleeper sees the change.
 //!
-//! Only atomics and `futex` connect this file to the machine, so a model checker can stand in for both.
+//! Only atomics and `futex` connect this file to the machine, and loom stands in for both in `tests/board.rs`.
 
 use core::ops::Range;
 use core::ptr;
-use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
 use crate::os::futex::{self, Patience};
+use crate::os::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
+use crate::os::sync::{AtomicPtr, AtomicU32, AtomicU64};
 
-/// In `bell` and `unfinished`: some thread sleeps on this word.
+/// In a bell and `unfinished`: some thread sleeps on this word.
 const SLEEPING: u32 = 1 << 31;
 
 /// A value with cache lines to itself: two, because processors fetch them in pairs.
 #[repr(align(128))]
 pub struct Padded<T>(pub T);
 
+/// All zeros is an empty board.
 pub struct Board<J, const THREADS: usize> {
     notice: Padded<Notice<J>>,
     /// Pieces that have not been reported.
@@ -45,24 +46,22 @@ pub struct Board<J, const THREADS: usize> {
 
 /// What idle workers watch.
 struct Notice<J> {
-    /// Counts the rings.
-    bell: AtomicU32,
+    bell: Bell,
     /// How many shares were filled. A stale value only makes a worker miss a piece.
     shares: AtomicU32,
     job: AtomicPtr<J>,
 }
 
-impl<J, const THREADS: usize> Board<J, THREADS> {
-    pub const fn new() -> Self {
-        let notice = Notice {
-            bell: AtomicU32::new(0),
-            shares: AtomicU32::new(0),
-            job: AtomicPtr::new(ptr::null_mut()),
-        };
-        let shares = [const { Padded(AtomicU64::new(0)) }; THREADS];
+impl<J, const THREADS: usize> Default for Board<J, THREADS> {
+    fn default() -> Self {
+        let notice =
+            Notice { bell: Bell::default(), shares: AtomicU32::new(0), job: AtomicPtr::new(ptr::null_mut()) };
+        let shares = core::array::from_fn(|_| Padded(AtomicU64::new(0)));
         Board { notice: Padded(notice), unfinished: Padded(AtomicU32::new(0)), shares }
     }
+}
 
+impl<J, const THREADS: usize> Board<J, THREADS> {
     /// Offers the positions to `threads` threads, of which the caller is number 0. The last job must be joined.
     pub fn post(&self, job: &J, positions: Range<u32>, threads: u32) {
         let count = positions.end - positions.start;
@@ -74,7 +73,7 @@ impl<J, const THREADS: usize> Board<J, THREADS> {
         for (thread, share) in (0..shares).zip(&self.shares) {
             share.0.store(bound(thread + 1) << 32 | bound(thread), Release);
         }
-        self.ring();
+        self.bell().ring();
     }
 
     /// The positions that `thread` wins, one at each step.
@@ -112,21 +111,38 @@ impl<J, const THREADS: usize> Board<J, THREADS> {
         }
     }
 
-    /// Makes every worker look up, and see what this thread did before.
+    pub fn bell(&self) -> &Bell {
+        &self.notice.0.bell
+    }
+
+    /// Forgets a job whose threads are gone, after `fork`.
+    pub fn clear(&self) {
+        let filled = self.notice.0.shares.swap(0, Relaxed);
+        self.shares.iter().take(filled as usize).for_each(|share| share.0.store(0, Relaxed));
+    }
+}
+
+/// Counts its rings.
+#[derive(Default)]
+pub struct Bell(AtomicU32);
+
+impl Bell {
+    /// Makes every listener look up, and see what this thread did before.
     pub fn ring(&self) {
-        let bell = &self.notice.0.bell;
-        if bell.update(AcqRel, Relaxed, |rings| rings.wrapping_add(1) & !SLEEPING) & SLEEPING != 0 {
+        let bell = &self.0;
+        let rung = bell.fetch_update(AcqRel, Relaxed, |rings| Some(rings.wrapping_add(1) & !SLEEPING));
+        if rung.is_ok_and(|rings| rings & SLEEPING != 0) {
             futex::wake_all(bell);
         }
     }
 
     pub fn rings(&self) -> u32 {
-        self.notice.0.bell.load(Acquire) & !SLEEPING
+        self.0.load(Acquire) & !SLEEPING
     }
 
-    /// Returns once the bell has rung again since [`Board::rings`] gave `heard`.
+    /// Returns once the bell has rung again since [`Bell::rings`] gave `heard`.
     pub fn await_ring(&self, heard: u32, patience: Patience) {
-        let bell = &self.notice.0.bell;
+        let bell = &self.0;
         if futex::spin_until(patience, || self.rings() != heard) {
             return;
         }
@@ -138,43 +154,17 @@ impl<J, const THREADS: usize> Board<J, THREADS> {
     }
 
     pub fn has_sleepers(&self) -> bool {
-        self.notice.0.bell.load(Relaxed) & SLEEPING != 0
-    }
-
-    /// Forgets a job whose threads are gone, after `fork`.
-    pub fn clear(&self) {
-        let filled = self.notice.0.shares.swap(0, Relaxed);
-        self.shares.iter().take(filled as usize).for_each(|share| share.0.store(0, Relaxed));
+        self.0.load(Relaxed) & SLEEPING != 0
     }
 }
 
 /// Owner and thieves take from opposite ends, so that each piece tends to stay with one thread.
-fn take(share: &AtomicU64, from_front: bool) -> Option<u32> {
+pub fn take(share: &AtomicU64, from_front: bool) -> Option<u32> {
     let ends = |share: u64| (share as u32, (share >> 32) as u32);
     let shrink = |share: u64| {
         let (start, end) = ends(share);
         (start < end).then(|| if from_front { share + 1 } else { share - (1 << 32) })
     };
-    let (start, end) = ends(share.try_update(Acquire, Relaxed, shrink).ok()?);
+    let (start, end) = ends(share.fetch_update(Acquire, Relaxed, shrink).ok()?);
     Some(if from_front { start } else { end - 1 })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_thread_takes_its_share_forwards_and_the_others_backwards() {
-        let board = Board::<(), 4>::new();
-        board.post(&(), 1..10, 3);
-        assert_eq!(board.claim(1).collect::<Vec<_>>(), [4, 5, 6, 9, 8, 7, 3, 2, 1]);
-        assert_eq!(board.claim(0).next(), None);
-    }
-
-    #[test]
-    fn a_thread_without_a_share_steals() {
-        let board = Board::<(), 4>::new();
-        board.post(&(), 0..2, 4);
-        assert_eq!(board.claim(3).collect::<Vec<_>>(), [1, 0]);
-    }
 }

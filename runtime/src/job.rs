@@ -25,8 +25,34 @@ pub struct Job {
     float_state: FloatState,
     /// Flags that workers have raised.
     raised: AtomicU32,
-    /// Zero, or one more than the highest piece that set `errno` in the upper half, and its value in the lower.
-    last_error: AtomicU64,
+    last_error: LastError,
+}
+
+/// Zero, or one more than the highest piece that set `errno` in the upper half, and its value in the lower.
+#[derive(Default)]
+pub struct LastError(AtomicU64);
+
+impl LastError {
+    /// Leaves `errno` as the highest piece did that was watched by the time `work` returns, or else unchanged.
+    pub fn gather<T>(&self, work: impl FnOnce() -> T) -> T {
+        let errno = Errno::of_this_thread();
+        let before = errno.get();
+        let result = work();
+        let last = self.0.load(Relaxed);
+        errno.set(if last == 0 { before } else { last as c_int });
+        result
+    }
+
+    /// Runs a piece and notes what it does to `errno`, which is spoilt afterwards.
+    pub fn watch(&self, index: u32, piece: impl FnOnce()) {
+        let errno = Errno::of_this_thread();
+        errno.set(UNSET);
+        piece();
+        if errno.get() != UNSET {
+            self.0.fetch_max((u64::from(index) + 1) << 32 | u64::from(errno.get() as u32), Relaxed);
+            errno.set(UNSET);
+        }
+    }
 }
 
 impl Job {
@@ -35,7 +61,7 @@ impl Job {
     /// `piece(context, index)` must be safe to call once for each index below `count`, on any threads at once.
     pub unsafe fn new(piece: Piece, context: *mut c_void, count: u32, order: Order) -> Job {
         let float_state = FloatState::current();
-        Job { piece, context, count, order, float_state, raised: 0.into(), last_error: 0.into() }
+        Job { piece, context, count, order, float_state, raised: 0.into(), last_error: LastError::default() }
     }
 
     pub fn in_order(self) -> Job {
@@ -52,11 +78,7 @@ impl Job {
 
     /// Gives this thread the effects of all pieces that have finished when `work` returns.
     pub fn as_caller<T>(&self, work: impl FnOnce() -> T) -> T {
-        let errno = Errno::of_this_thread();
-        let before = errno.get();
-        let result = work();
-        let last_error = self.last_error.load(Relaxed);
-        errno.set(if last_error == 0 { before } else { last_error as c_int });
+        let result = self.last_error.gather(work);
         fenv::raise(self.raised.load(Relaxed));
         result
     }
@@ -75,12 +97,7 @@ impl Job {
     /// Runs the piece at this position of the order.
     pub fn run(&self, position: u32) {
         let index = self.order.index(position);
-        let errno = Errno::of_this_thread();
-        errno.set(UNSET);
         // SAFETY: promised to `new`; each position is handed out once, and the order is a permutation.
-        unsafe { (self.piece)(self.context, index.into()) };
-        if errno.get() != UNSET {
-            self.last_error.fetch_max((u64::from(index) + 1) << 32 | u64::from(errno.get() as u32), Relaxed);
-        }
+        self.last_error.watch(index, || unsafe { (self.piece)(self.context, index.into()) });
     }
 }

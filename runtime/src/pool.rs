@@ -32,7 +32,8 @@ const STARTING: u8 = 1;
 const RUNNING: u8 = 2;
 const STOPPING: u8 = 3;
 
-static BOARD: Board<Job, MAX_THREADS> = Board::new();
+// SAFETY: a board is made of atomics, and empty when they are all zero.
+static BOARD: Board<Job, MAX_THREADS> = unsafe { core::mem::zeroed() };
 static TAKEN: Padded<AtomicBool> = Padded(AtomicBool::new(false));
 /// The processor on which the last job was posted.
 static CALLER_PLACE: Padded<AtomicU32> = Padded(AtomicU32::new(u32::MAX));
@@ -62,19 +63,14 @@ pub struct Contribution {
 
 /// Runs these positions of the job: with the workers, or else alone, with nothing to tell.
 pub fn share(job: Job, positions: Range<u32>, settings: Settings) -> Option<Contribution> {
-    if is_taken() || TAKEN.0.swap(true, Acquire) {
+    if !take() {
         job.run_alone(positions);
         return None;
     }
     let own = job.as_caller(|| {
-        let place = affinity::current();
-        if CALLER_PLACE.0.load(Relaxed) != place {
-            CALLER_PLACE.0.store(place, Relaxed);
-        }
-        if STATE.load(Relaxed) == STOPPED {
-            start(settings.threads - 1);
-        }
-        let (count, waking, posted) = (positions.end - positions.start, BOARD.has_sleepers(), cycles());
+        prepare(settings);
+        let (count, waking, posted) =
+            (positions.end - positions.start, BOARD.bell().has_sleepers(), cycles());
         BOARD.post(&job, positions, CREW.size.load(Relaxed) + 1);
         let start = cycles();
         if waking {
@@ -92,6 +88,47 @@ pub fn share(job: Job, positions: Range<u32>, settings: Settings) -> Option<Cont
     Some(own)
 }
 
+/// Hands all of a job to the workers while the caller does something else, unless the pool is taken.
+///
+/// # Safety
+///
+/// If it gives `true`, the job stays where it is until this thread has called [`recall`].
+pub unsafe fn lend(job: &Job, settings: Settings) -> bool {
+    let is_ours = take();
+    if is_ours {
+        prepare(settings);
+        BOARD.post(job, 0..job.count(), CREW.size.load(Relaxed) + 1);
+    }
+    is_ours
+}
+
+/// Runs what the workers have left of the job that this thread lent them, and waits for the rest.
+pub fn recall(job: &Job, settings: Settings) {
+    job.as_caller(|| {
+        BOARD.join(run_all(job, BOARD.claim(0)), if settings.crowded { CROWDED } else { JOINING })
+    });
+    TAKEN.0.store(false, Release);
+}
+
+/// How long a thread without work stays awake.
+pub fn patience(settings: Settings) -> Patience {
+    if settings.crowded { CROWDED } else { IDLE }
+}
+
+fn take() -> bool {
+    !is_taken() && !TAKEN.0.swap(true, Acquire)
+}
+
+fn prepare(settings: Settings) {
+    let place = affinity::current();
+    if CALLER_PLACE.0.load(Relaxed) != place {
+        CALLER_PLACE.0.store(place, Relaxed);
+    }
+    if STATE.load(Relaxed) == STOPPED {
+        start(settings.threads - 1);
+    }
+}
+
 pub fn is_taken() -> bool {
     TAKEN.0.load(Relaxed)
 }
@@ -99,7 +136,7 @@ pub fn is_taken() -> bool {
 /// The cycles that it would now take to get the workers' attention.
 pub fn rousing_cost(settings: Settings) -> u64 {
     match STATE.load(Relaxed) {
-        RUNNING if BOARD.has_sleepers() => LEDGER.0.price_of_waking(),
+        RUNNING if BOARD.bell().has_sleepers() => LEDGER.0.price_of_waking(),
         RUNNING => 0,
         _ => START_COST * u64::from(settings.threads - 1),
     }
@@ -113,10 +150,10 @@ fn run_all(job: &Job, positions: impl Iterator<Item = u32>) -> u32 {
 }
 
 extern "C" fn work(number: *mut c_void) -> *mut c_void {
-    let crowded = Settings::get().crowded;
-    let patience = if crowded { CROWDED } else { IDLE };
+    let settings = Settings::get();
+    let (crowded, patience) = (settings.crowded, patience(settings));
     loop {
-        let heard = BOARD.rings();
+        let heard = BOARD.bell().rings();
         if STATE.load(Relaxed) == STOPPING {
             return core::ptr::null_mut();
         }
@@ -132,7 +169,7 @@ extern "C" fn work(number: *mut c_void) -> *mut c_void {
             let finished = job.as_worker(|| run_all(job, claims));
             BOARD.report(finished);
         }
-        BOARD.await_ring(heard, patience);
+        BOARD.bell().await_ring(heard, patience);
     }
 }
 
@@ -162,7 +199,7 @@ fn stop() {
     if !ours || STATE.compare_exchange(RUNNING, STOPPING, Acquire, Relaxed).is_err() {
         return;
     }
-    BOARD.ring();
+    BOARD.bell().ring();
     CREW.threads.iter().take(CREW.size.swap(0, Relaxed) as usize).for_each(Thread::join);
     STATE.store(STOPPED, Release);
 }

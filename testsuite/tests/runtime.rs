@@ -53,6 +53,22 @@ fn every_piece_runs_once() {
 }
 
 #[test]
+fn ten_thousand_loops_and_recursions_end_on_any_number_of_threads() {
+    let program = build("tasks");
+    for threads in 1..=16 {
+        program.check(&[("ASTERIX_THREADS", &threads.to_string())], &["10000"]);
+    }
+}
+
+#[test]
+fn nested_forks_keep_errno_and_flags_in_any_order() {
+    let program = build("tasks");
+    for settings in EVERY_WAY {
+        program.check(settings, &["1000"]);
+    }
+}
+
+#[test]
 fn errno_is_that_of_the_highest_piece() {
     let program = build("errno");
     for settings in EVERY_WAY {

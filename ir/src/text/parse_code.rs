@@ -269,6 +269,8 @@ impl<'p, 't> CodeParser<'p, 't> {
                 tag.iterations = crate::Iterations::Independent;
             } else if self.cursor().eat("ordered") {
                 tag.iterations = crate::Iterations::Ordered;
+            } else if self.cursor().eat("recursive") {
+                tag.iterations = crate::Iterations::Recursive;
             } else if self.cursor().eat("serial") {
                 tag.hints.serial = true;
             } else if self.cursor().eat("reassociate") {

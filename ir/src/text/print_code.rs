@@ -150,6 +150,7 @@ impl<'m> CodePrinter<'m> {
         list.extend(tag.lanes.map(|lanes| format!("lanes {lanes}")));
         list.extend((tag.iterations == crate::Iterations::Independent).then(|| "independent".to_owned()));
         list.extend((tag.iterations == crate::Iterations::Ordered).then(|| "ordered".to_owned()));
+        list.extend((tag.iterations == crate::Iterations::Recursive).then(|| "recursive".to_owned()));
         list.extend(tag.hints.serial.then(|| "serial".to_owned()));
         list.extend(tag.hints.reassociate.then(|| "reassociate".to_owned()));
         list.extend(tag.hints.associative.then(|| "associative".to_owned()));

@@ -3,6 +3,7 @@
 mod apply;
 mod blocks;
 mod combine;
+mod forks;
 mod interleave;
 mod outline;
 mod prune;
@@ -11,6 +12,8 @@ mod twins;
 
 pub(crate) use apply::{apply, widen};
 pub(crate) use blocks::is_light;
+pub(crate) use forks::add_site;
 pub(crate) use interleave::{Interleaving, SHORT};
 pub(crate) use outline::outline;
+pub(crate) use record::Record;
 pub(crate) use twins::Twins;

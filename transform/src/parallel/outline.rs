@@ -22,6 +22,8 @@ const ENOUGH_GRANULES: i64 = 8;
 const MAX_PIECES_WITH_RESULTS: i64 = 256;
 
 pub fn outline(module: &mut Module) {
+    super::forks::outline_forks(module);
+    crate::scalar::loop_last_calls(module);
     for id in module.functions.keys().copied().collect::<Vec<_>>() {
         outline_in(module, id);
     }

@@ -2,7 +2,7 @@
 
 use asterix_ir::{Builder, Cast, Cmp, Type, Value};
 
-pub(super) struct Record {
+pub(crate) struct Record {
     pub types: Vec<Type>,
     offsets: Vec<i64>,
     pub size: i64,

@@ -1,13 +1,14 @@
 //! Serial twins of functions, for the calls that a prune makes.
 //!
 //! A prune within a prune runs on one thread anyway. Calling a twin without prunes saves asking the runtime,
-//! which in a recursion would happen at every level.
+//! which in a recursion would happen at every level. The leaves of a recursion that forks are twins too.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use asterix_ir::{Function, Linkage, Module, Op, RegionId, Symbol, SymbolId, SymbolKind};
 
 use super::apply;
+use super::forks::{disable, forks_in, is_fork};
 use crate::plan::{Step, Steps};
 
 /// The twins that the plan needs, by their originals.
@@ -20,6 +21,7 @@ impl Twins {
         for id in wanted(module, steps) {
             let mut twin = module.functions[&id].clone();
             apply(&mut twin, &steps[&id].serial);
+            disable(&mut twin);
             let name = format!("{}.serial", module.symbols[id].name);
             twins.insert(
                 id,
@@ -32,12 +34,24 @@ impl Twins {
     /// Adds the twins, and has them and all prunes call twins.
     pub fn install(self, module: &mut Module) {
         let names: BTreeMap<SymbolId, SymbolId> = self.0.iter().map(|(&id, twin)| (id, twin.0)).collect();
-        for func in module.functions.values_mut().filter(|_| !names.is_empty()) {
+        let mut leaves = leaves(module);
+        for (id, func) in module.functions.iter_mut().filter(|_| !names.is_empty()) {
             for inst in func.insts_in(func.body) {
-                if matches!(func[inst].op, Op::Prune { .. }) {
+                if matches!(func[inst].op, Op::Prune { .. }) && !is_fork(&func[inst].op) {
                     redirect(func, func[inst].regions[0], &names);
                 }
             }
+            let body = func.body;
+            redirect(
+                func,
+                body,
+                &leaves
+                    .remove(id)
+                    .and_then(|leaf| names.get_key_value(&leaf))
+                    .map(|(&a, &b)| (a, b))
+                    .into_iter()
+                    .collect(),
+            );
         }
         for (id, mut twin) in self.0.into_values() {
             let body = twin.body;
@@ -48,13 +62,27 @@ impl Twins {
     }
 }
 
-/// The functions that a shared loop may call and that may reach a shared loop themselves.
+/// For each function that forks, the recursion whose twin runs its leaves: itself, or that of which it is the copy.
+fn leaves(module: &Module) -> BTreeMap<SymbolId, SymbolId> {
+    let mut leaves = BTreeMap::new();
+    for (&id, func) in &module.functions {
+        let pieces = forks_in(func).into_iter().flat_map(|fork| func.insts_in(func[fork].regions[0]));
+        if let Some(copy) = pieces.filter_map(|inst| func.callee(inst)).find(|&copy| copy != id) {
+            leaves.extend([(id, id), (copy, id)]);
+        }
+    }
+    leaves
+}
+
+/// The functions that a shared loop or a task may call and that may reach a shared loop or a fork themselves.
 fn wanted(module: &Module, steps: &BTreeMap<SymbolId, Steps>) -> BTreeSet<SymbolId> {
+    let leaves = leaves(module);
     let callees = |func: &Function, region: RegionId| -> Vec<SymbolId> {
         let called = func.insts_in(region).into_iter().filter_map(|inst| func.callee(inst));
+        let called = called.map(|callee| leaves.get(&callee).copied().unwrap_or(callee));
         called.filter(|&callee| module.final_body(callee).is_some()).collect()
     };
-    let mut pending = Vec::new();
+    let mut pending: Vec<SymbolId> = leaves.values().copied().collect();
     for (id, func) in &module.functions {
         for step in shared(&steps[id].parallel) {
             pending.extend(callees(func, func[step.for_loop].regions[0]));
@@ -70,7 +98,9 @@ fn wanted(module: &Module, steps: &BTreeMap<SymbolId, Steps>) -> BTreeSet<Symbol
             }
         }
     }
-    pending.extend(reached.into_iter().filter(|id| !shared(&steps[id].parallel).is_empty()));
+    pending.extend(
+        reached.into_iter().filter(|id| leaves.contains_key(id) || !shared(&steps[id].parallel).is_empty()),
+    );
     let mut wanted = BTreeSet::new();
     while let Some(id) = pending.pop() {
         if wanted.insert(id) {

@@ -15,4 +15,4 @@ pub use library::lower_library_calls;
 pub use policy::Budget;
 pub use promises::apply_promises;
 pub use records::unpack_records;
-pub use tail::loop_tail_calls;
+pub use tail::{loop_last_calls, loop_tail_calls, owns_memory};

@@ -12,13 +12,27 @@ use asterix_ir::{Exit, Function, LoopTag, Module, Op, Param, RegionId, SymbolId,
 use super::graph::fits;
 use crate::scalar::rewrite_functions;
 
+/// Spares functions that also call themselves elsewhere, whose calls may yet become tasks.
 pub fn loop_tail_calls(module: &mut Module) -> bool {
+    make_loops(module, false)
+}
+
+/// Takes those that [`loop_tail_calls`] has spared.
+pub fn loop_last_calls(module: &mut Module) {
+    make_loops(module, true);
+}
+
+fn make_loops(module: &mut Module, with_other_calls: bool) -> bool {
     let replaceable: Vec<SymbolId> =
         module.functions.keys().copied().filter(|&symbol| module.final_body(symbol).is_none()).collect();
     rewrite_functions(module, |symbol, func| {
         let mut tails = Vec::new();
         find_tails(func, symbol, func.body, false, &mut tails);
-        let applies = !tails.is_empty() && replaceable.binary_search(&symbol).is_err() && !owns_memory(func);
+        let calls = || func.insts_in(func.body).into_iter().filter(|&inst| func.callee(inst) == Some(symbol));
+        let applies = !tails.is_empty()
+            && (calls().count() > tails.len()) == with_other_calls
+            && replaceable.binary_search(&symbol).is_err()
+            && !owns_memory(func);
         if applies {
             make_loop(func, &tails);
         }
@@ -26,7 +40,7 @@ pub fn loop_tail_calls(module: &mut Module) -> bool {
     })
 }
 
-fn owns_memory(func: &Function) -> bool {
+pub fn owns_memory(func: &Function) -> bool {
     let allocates =
         |op: &Op| matches!(op, Op::Local { .. } | Op::DynamicLocal { .. } | Op::Alloca | Op::VaStart);
     func.signature.params.iter().any(|param| !matches!(param, Param::Value(_)))

@@ -1,0 +1,155 @@
+//! What the runtime learns about one recursion: whether to fork at all, and down to which level.
+
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicI64, AtomicU32, AtomicU64};
+
+/// Cycles below which a whole recursion is not worth sharing, even with the workers awake.
+const BREAK_EVEN: u64 = 50_000;
+/// The workers are roused for recursions that take this many times what that costs, singly or in sum.
+const PAYBACK: u64 = 6;
+/// After a row of small calls, this fraction of their number runs without a look at the clock, up to a limit.
+const BACKOFF: u64 = 8;
+const MAX_SKIPPED: u64 = 20_000;
+/// Leaves should take between so many cycles.
+const SHORT_LEAF: u64 = 12_000;
+const LONG_LEAF: u64 = 600_000;
+/// The leaves over which a thread takes the average.
+const WINDOW: u32 = 32;
+/// The levels beyond one leaf for each thread: at least, at first, and after a small call.
+const LEAST_LEVELS: u32 = 2;
+const FIRST_LEVELS: u32 = 9;
+const TRIAL_LEVELS: u32 = 6;
+
+/// Compiled code gives each fork in the outermost call of a recursion 64 bytes for this. Races can only spoil a
+/// prediction, so all accesses are relaxed.
+#[derive(Default)]
+#[repr(C)]
+pub struct RecursionSite {
+    /// Compiled code counts this down, and forks only when it finds it below one.
+    countdown: AtomicI64,
+    /// Set by the compiler for `--parallel always`.
+    always: AtomicBool,
+    /// Tasks from this level on are leaves; zero before the first run.
+    limit: AtomicU32,
+    /// The cycles of the last run that was measured.
+    last: AtomicU64,
+    /// The cycles of worthwhile runs since the workers last came.
+    unshared: AtomicU64,
+    /// The calls since the last worthwhile one.
+    small_calls: AtomicU64,
+}
+
+const _: () = assert!(size_of::<RecursionSite>() <= 64 && align_of::<RecursionSite>() <= 8);
+
+/// One thread's latest leaves.
+#[derive(Default)]
+pub struct Leaves {
+    count: AtomicU32,
+    cycles: AtomicU64,
+}
+
+impl RecursionSite {
+    pub(super) fn is_forced(&self) -> bool {
+        self.always.load(Relaxed)
+    }
+
+    pub(super) fn limit(&self) -> u32 {
+        self.limit.load(Relaxed)
+    }
+
+    /// Starts a run, and gives the cycles for which it has to last before the workers are called.
+    pub(super) fn begin(&self, threads: u32, rousing_cost: u64) -> u64 {
+        let (last, price) = (self.last.load(Relaxed), rousing_cost * PAYBACK);
+        if last >= BREAK_EVEN {
+            return price.saturating_sub(self.unshared.load(Relaxed).saturating_add(last));
+        }
+        let levels = if self.limit() == 0 { FIRST_LEVELS } else { TRIAL_LEVELS };
+        self.limit.store(levels_for(threads) + levels, Relaxed);
+        price.max(BREAK_EVEN)
+    }
+
+    /// Ends a run that took `cycles` on so many threads.
+    pub(super) fn end(&self, cycles: u64, sharers: u32) {
+        let whole = cycles.saturating_mul(sharers.min(2).into());
+        self.last.store(whole, Relaxed);
+        if whole < BREAK_EVEN {
+            return self.back_off();
+        }
+        let unshared = if sharers > 1 { 0 } else { self.unshared.load(Relaxed).saturating_add(whole) };
+        self.unshared.store(unshared, Relaxed);
+        self.small_calls.store(0, Relaxed);
+        self.countdown.store(0, Relaxed);
+    }
+
+    /// Lets ever more calls go by without a fork.
+    pub(super) fn back_off(&self) {
+        let calls = self.small_calls.load(Relaxed);
+        let skipped = (calls / BACKOFF).min(MAX_SKIPPED);
+        self.small_calls.store(calls.saturating_add(skipped + 1), Relaxed);
+        self.countdown.store(skipped as i64, Relaxed);
+    }
+
+    /// Moves the limit in the light of a leaf at this level.
+    pub(super) fn record_leaf(&self, leaves: &Leaves, level: u32, cycles: u64, threads: u32) {
+        let (limit, mut count) = (self.limit(), leaves.count.load(Relaxed) + 1);
+        let mut sum = leaves.cycles.load(Relaxed).saturating_add(cycles);
+        if cycles > LONG_LEAF && limit < level + 2 {
+            self.limit.store(level + 2, Relaxed);
+        }
+        if count == WINDOW {
+            if sum < SHORT_LEAF * u64::from(WINDOW) && limit > levels_for(threads) + LEAST_LEVELS {
+                self.limit.store(limit - 1, Relaxed);
+            }
+            (count, sum) = (0, 0);
+        }
+        leaves.count.store(count, Relaxed);
+        leaves.cycles.store(sum, Relaxed);
+    }
+}
+
+/// The halvings that make so many parts.
+pub fn levels_for(parts: u32) -> u32 {
+    parts.next_power_of_two().ilog2()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn small_calls_are_seldom_measured_and_a_large_one_is_not_long_missed() {
+        let (site, mut measured) = (RecursionSite::default(), Vec::new());
+        for call in 0..1_000_000 {
+            if site.countdown.fetch_sub(1, Relaxed) < 1 {
+                site.begin(2, 0);
+                site.end(500, 1);
+                measured.push(call);
+            }
+        }
+        assert!(measured.len() < 200, "{} calls were measured", measured.len());
+        assert!(measured.windows(2).all(|pair| pair[1] - pair[0] <= pair[0] / 8 + 1));
+    }
+
+    #[test]
+    fn runs_add_up_until_they_pay_for_the_workers() {
+        let site = RecursionSite::default();
+        let delays = [(); 4].map(|()| {
+            let delay = site.begin(2, 50_000);
+            site.end(100_000, 1);
+            delay
+        });
+        assert_eq!(delays, [300_000, 100_000, 0, 0]);
+    }
+
+    #[test]
+    fn the_limit_settles_where_leaves_have_the_right_length() {
+        for whole in [1 << 20, 1 << 36] {
+            let (site, leaves) = (RecursionSite::default(), Leaves::default());
+            site.begin(2, 0);
+            for _ in 0..1000 {
+                site.record_leaf(&leaves, site.limit(), whole >> site.limit(), 2);
+            }
+            assert!((SHORT_LEAF..=LONG_LEAF).contains(&(whole >> site.limit())));
+        }
+    }
+}

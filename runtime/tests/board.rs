@@ -1,0 +1,91 @@
+//! The protocol by which a loop is shared, under loom.
+
+#[allow(dead_code)]
+#[path = "../src/board.rs"]
+mod board;
+mod machine;
+
+use std::sync::Arc;
+
+use board::Board;
+use loom::cell::Cell;
+use loom::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use machine::os::futex::Patience;
+use machine::{explore, os};
+
+const PATIENCE: Patience = Patience { spin: 0, yielding: 0 };
+
+/// A job is known by its address. Loom reports an access to a cell that is not ordered after a write.
+#[derive(Default)]
+struct World {
+    board: Board<u8, 2>,
+    jobs: [u8; 2],
+    counts: [[Cell<u32>; 2]; 2],
+    stopping: AtomicBool,
+}
+
+impl World {
+    fn run_claims(&self, thread: u32) -> u32 {
+        self.board.claim(thread).fold(0, |count, position| {
+            let posted = self.board.job();
+            let job = self.jobs.iter().position(|job| std::ptr::eq(job, posted)).unwrap();
+            assert_eq!(self.counts[job][position as usize].replace(2), 1, "a piece ran twice, or too early");
+            count + 1
+        })
+    }
+
+    fn share(&self, job: usize) {
+        self.counts[job].iter().for_each(|count| count.set(1));
+        self.board.post(&self.jobs[job], 0..2, 2);
+        self.board.join(self.run_claims(0), PATIENCE);
+        assert_eq!(self.counts[job].each_ref().map(Cell::get), [2, 2]);
+    }
+
+    fn work(&self) {
+        loop {
+            let heard = self.board.bell().rings();
+            if self.stopping.load(Relaxed) {
+                return;
+            }
+            match self.run_claims(1) {
+                0 => {}
+                finished => self.board.report(finished),
+            }
+            self.board.bell().await_ring(heard, PATIENCE);
+        }
+    }
+}
+
+#[test]
+fn each_piece_of_two_jobs_runs_once_and_no_sleeper_is_forgotten() {
+    explore(2, || {
+        #[expect(clippy::arc_with_non_send_sync, reason = "loom checks the accesses to the cells")]
+        let world = Arc::new(World::default());
+        let shared = world.clone();
+        let worker = loom::thread::spawn(move || shared.work());
+        world.share(0);
+        world.share(1);
+        world.stopping.store(true, Relaxed);
+        world.board.bell().ring();
+        worker.join().unwrap();
+    });
+}
+
+#[test]
+fn a_thread_takes_its_share_forwards_and_the_others_backwards() {
+    explore(0, || {
+        let board = Board::<(), 4>::default();
+        board.post(&(), 1..10, 3);
+        assert_eq!(board.claim(1).collect::<Vec<_>>(), [4, 5, 6, 9, 8, 7, 3, 2, 1]);
+        assert_eq!(board.claim(0).next(), None);
+    });
+}
+
+#[test]
+fn a_thread_without_a_share_steals() {
+    explore(0, || {
+        let board = Board::<(), 4>::default();
+        board.post(&(), 0..2, 4);
+        assert_eq!(board.claim(3).collect::<Vec<_>>(), [1, 0]);
+    });
+}
