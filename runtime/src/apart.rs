@@ -1,6 +1,12 @@
 //! The inspection of row pointers: whether what a nest writes is apart from all else that it touches.
 
+mod copies;
+mod sweep;
+
 use crate::scratch::Block;
+
+/// More spans than this are not compared in pairs.
+const MAX_PAIRED: usize = 32;
 
 /// The bytes from `start` up to `end`, counted from `base`, or else from each of the `rows` pointers there.
 #[repr(C)]
@@ -16,6 +22,9 @@ pub struct Span {
 ///
 /// The rows of each span can be read.
 pub unsafe fn are_apart(spans: &[Span]) -> Option<bool> {
+    if spans.len() > MAX_PAIRED && spans.iter().all(|span| span.rows == 0) {
+        return sweep::are_apart(spans);
+    }
     let count = spans.iter().try_fold(0usize, |sum, span| sum.checked_add(span.rows.max(1)))?;
     let block = Block::borrow(count.checked_mul(size_of::<usize>())?)?;
     // SAFETY: the block has this size, and mapped memory is never uninitialized.

@@ -2,7 +2,7 @@
 
 use asterix_ir::{Def, Function, InstId, Op, Type, Value};
 
-use super::allocation::Allocations;
+use super::allocation::{Allocations, Fresh};
 use super::domain::{Domain, Extent};
 use super::independence::Obstacle;
 use super::poly::Poly;
@@ -39,6 +39,15 @@ impl Bytes {
 
 /// Lists the accesses of a loop, but for those to what its own body declares or allocates.
 pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>, Obstacle> {
+    accesses_beyond(scope, memory, &Fresh::default())
+}
+
+/// As [`shared_accesses`], also leaving out what goes to fresh memory.
+pub(crate) fn accesses_beyond(
+    scope: &Scope,
+    memory: &MemoryView,
+    fresh: &Fresh,
+) -> Result<Vec<Access>, Obstacle> {
     let func = scope.func;
     let insts = func.insts_in(scope.body());
     let is_local = |inst: InstId| matches!(func[inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
@@ -51,10 +60,13 @@ pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>
         if matches!(func[inst].op, Op::Alloca | Op::VaStart | Op::VaArg | Op::VaRecord(_)) {
             return Err(Obstacle::UsesFrame(inst));
         }
-        if func[inst].op.is_pure() || harmless.contains(&inst) {
+        if func[inst].op.is_pure() || harmless.contains(&inst) || fresh.harmless.contains(&inst) {
             continue;
         }
-        let effects = memory.effects(func, inst);
+        let mut effects = memory.effects(func, inst);
+        if fresh.calls.contains(&inst) {
+            (effects.barrier, effects.writes) = (None, ObjectSet::default());
+        }
         if let Some(barrier) = effects.barrier {
             return Err(Obstacle::Barrier(inst, barrier));
         }
@@ -65,7 +77,7 @@ pub fn shared_accesses(scope: &Scope, memory: &MemoryView) -> Result<Vec<Access>
         }
         for (address, size, writes) in operands(scope, inst) {
             let base = base_of(func, address);
-            if !locals.contains(&base) {
+            if !locals.contains(&base) && !fresh.pointers.contains(&base) {
                 let start = scope.read(address, Reading::Modular);
                 let end = &start + &size;
                 let domain = Domain::at(scope, inst, &[&end]);

@@ -13,12 +13,22 @@ pub(super) struct Allocations {
     pub harmless: FxHashSet<InstId>,
 }
 
+/// Memory that is new in each iteration, though its address may be kept.
+#[derive(Default)]
+pub(crate) struct Fresh {
+    pub pointers: FxHashSet<Value>,
+    /// These write nothing else, and have no barrier but allocation.
+    pub calls: FxHashSet<InstId>,
+    /// What ends the program when there is no memory.
+    pub harmless: FxHashSet<InstId>,
+}
+
 impl Allocations {
     /// `insts` are those of the loop's body, at any depth.
     pub fn of(scope: &Scope, memory: &MemoryView, insts: &[InstId]) -> Allocations {
         let (func, mut found) = (scope.func, Allocations::default());
-        let mut calls: Vec<InstId> =
-            insts.iter().copied().filter(|&inst| memory.is_allocation(func, inst)).collect();
+        let allocates = |&inst: &InstId| memory.is_allocation(func, inst) || borrows(func, memory, inst);
+        let mut calls: Vec<InstId> = insts.iter().copied().filter(allocates).collect();
         if calls.is_empty() {
             return found;
         }
@@ -42,16 +52,32 @@ impl Allocations {
                 found
                     .harmless
                     .extend((frees && effects.writes.without(&found.objects).is_empty()).then_some(inst));
-            } else if func[inst].op == Op::If {
-                let arms = func[inst].regions.iter().zip([true, false]).filter(|&(&arm, truth)| {
-                    let ends = func[arm].exit.target == Target::Unreachable && func.escapes(arm).is_empty();
-                    ends && implies_null(func, func[inst].args[0], truth, &pointers)
-                });
-                found.harmless.extend(arms.flat_map(|(&arm, _)| func.insts_in(arm)));
+            } else {
+                found.harmless.extend(out_of_memory(func, inst, &pointers));
             }
         }
         found
     }
+}
+
+/// Whether this takes temporary memory from the runtime: a known call that makes an object out of a number.
+fn borrows(func: &Function, memory: &MemoryView, inst: InstId) -> bool {
+    let (&[_, size], &[block]) = (&func[inst].args[..], &func[inst].results[..]) else { return false };
+    memory.is_library_call(func, inst)
+        && func.ty(size).is_int()
+        && memory.points_to_start(func, block)
+        && memory.effects(func, inst).sets_errno
+}
+
+/// The code in the arms of an `If` that ends the program, and runs only if one of the pointers is null.
+pub(crate) fn out_of_memory(func: &Function, inst: InstId, pointers: &[Value]) -> Vec<InstId> {
+    let arms = func[inst].regions.iter().zip([true, false]).filter(|&(&arm, truth)| {
+        func[inst].op == Op::If
+            && func[arm].exit.target == Target::Unreachable
+            && func.escapes(arm).is_empty()
+            && implies_null(func, func[inst].args[0], truth, pointers)
+    });
+    arms.flat_map(|(&arm, _)| func.insts_in(arm)).collect()
 }
 
 /// Whether a `Bool` has this value only if one of the pointers is null.

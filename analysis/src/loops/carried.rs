@@ -44,7 +44,7 @@ pub fn carried(func: &Function, for_loop: InstId) -> Result<Vec<Carried>, Recurr
 }
 
 /// Whether the loop's floating-point sums and products may round in another order.
-pub(super) fn may_reassociate(func: &Function, for_loop: InstId) -> bool {
+pub fn may_reassociate(func: &Function, for_loop: InstId) -> bool {
     let hints = func[for_loop].op.loop_tag().map(|tag| tag.hints).unwrap_or_default();
     hints.reassociate || (hints.associative && !func.strict_float)
 }

@@ -94,7 +94,7 @@ impl Condition {
     }
 
     /// Takes as true what follows from `facts`, and as false what cannot hold along with them and `typical`.
-    pub(super) fn given(&self, facts: &[Poly], typical: &[Poly]) -> Condition {
+    pub(crate) fn given(&self, facts: &[Poly], typical: &[Poly]) -> Condition {
         self.map(&mut |poly| {
             if proves(facts, poly) {
                 Condition::TRUE

@@ -107,6 +107,11 @@ impl Domain {
         self.bounds.insert(value, ends);
     }
 
+    /// Takes these as the lowest and highest of a varying value.
+    pub(crate) fn bound(&mut self, value: Value, ends: [Poly; 2]) {
+        self.bounds.insert(value, ends.map(Some));
+    }
+
     /// The extent over every iteration of the loop.
     pub fn extent(&self, scope: &Scope, first: &Poly, last: &Poly) -> Option<Extent> {
         self.extent_over(scope, first, last, &|_| true)

@@ -152,7 +152,7 @@ fn prove(
 }
 
 /// Bounding one widened subscript can read another, in the bound of an inner loop.
-fn wrap_checks(scope: &Scope) -> Option<(Vec<Widening>, Vec<Check>)> {
+pub(crate) fn wrap_checks(scope: &Scope) -> Option<(Vec<Widening>, Vec<Check>)> {
     let mut checks = Vec::new();
     while let Some(widening) = scope.widenings().get(checks.len()) {
         checks.push(no_wrap(scope, widening)?);
@@ -179,6 +179,16 @@ pub(crate) fn separate(
     memory: &MemoryView,
     accesses: Vec<Access>,
 ) -> Result<(Vec<Check>, bool), Obstacle> {
+    separate_unless(scope, memory, accesses, &[])
+}
+
+/// As [`separate`], where accesses from the `inspected` bases are known not to meet each other.
+pub(crate) fn separate_unless(
+    scope: &Scope,
+    memory: &MemoryView,
+    accesses: Vec<Access>,
+    inspected: &[Value],
+) -> Result<(Vec<Check>, bool), Obstacle> {
     if accesses.len() > MAX_ACCESSES {
         return Err(Obstacle::TooLarge);
     }
@@ -199,7 +209,7 @@ pub(crate) fn separate(
             let (Some(a), Some(b)) = (&write.bytes, &other.bytes) else {
                 return Err(conflict(write, other, Cause::Call));
             };
-            if different_fields(scope, a, b) {
+            if inspected.contains(&a.base) && inspected.contains(&b.base) || different_fields(scope, a, b) {
                 continue;
             }
             if a.base != b.base {

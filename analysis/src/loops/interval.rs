@@ -26,7 +26,7 @@ pub fn most_trips(func: &Function, for_loop: InstId) -> u64 {
 }
 
 /// Splits a known conjunction, disjunction or negation into the comparisons that it decides.
-pub(super) fn comparisons(func: &Function, (condition, truth): Known, found: &mut Vec<(Cmp, Value, Value)>) {
+pub(crate) fn comparisons(func: &Function, (condition, truth): Known, found: &mut Vec<(Cmp, Value, Value)>) {
     let Some(inst) = func.producer(condition).filter(|_| found.len() < 32) else { return };
     match inst.op {
         Op::Compare(cmp) if truth => found.push((cmp, inst.args[0], inst.args[1])),

@@ -20,8 +20,9 @@ mod scope;
 mod solver;
 
 pub use access::base_of;
-pub(crate) use access::{Access, Bytes, shared_accesses};
-pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity};
+pub(crate) use access::{Access, Bytes, accesses_beyond, shared_accesses};
+pub(crate) use allocation::{Fresh, out_of_memory};
+pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity, may_reassociate};
 pub use condition::Condition;
 pub use domain::{Domain, Extent};
 pub use extreme::Contest;
@@ -30,7 +31,11 @@ pub(crate) use independence::separate;
 pub use independence::{
     Cause, Check, CheckKind, Conflict, Independent, Obstacle, independence, is_independent_but_for_rounding,
 };
+pub(crate) use independence::{separate_unless, wrap_checks};
 pub use interval::{Interval, interval, most_trips};
+pub(crate) use interval::{Known, comparisons};
+pub(crate) use overlap::different_fields;
 pub use poly::{Atom, Poly};
 pub(crate) use poly::{Monomial, gcd};
+pub(crate) use restrict::Restricted;
 pub use scope::{ENDLESS, Reading, Scope, Widening};

@@ -16,7 +16,7 @@ const MAX_DIMENSIONS: usize = 4;
 const MAX_STRIDES: usize = 4;
 
 /// Whether the two keep to different fields of equally spaced elements, wherever they are.
-pub(super) fn different_fields(scope: &Scope, a: &Bytes, b: &Bytes) -> bool {
+pub(crate) fn different_fields(scope: &Scope, a: &Bytes, b: &Bytes) -> bool {
     let (Some(a_size), Some(b_size)) = ((&a.end - &a.start).as_constant(), (&b.end - &b.start).as_constant())
     else {
         return false;

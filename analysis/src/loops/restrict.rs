@@ -6,7 +6,7 @@ use super::access::{Access, base_of};
 
 /// Each `restrict` parameter, and whether the function hands its value on, so that a pointer of unknown
 /// origin or a callee may be using it.
-pub(super) struct Restricted(Vec<(Value, bool)>);
+pub(crate) struct Restricted(Vec<(Value, bool)>);
 
 impl Restricted {
     pub fn of(func: &Function) -> Restricted {

@@ -2,7 +2,7 @@
 
 use asterix_ir::{Function, Value};
 
-use super::objects::Object;
+use super::objects::{Object, Origin};
 use super::stride::Stride;
 use super::{MemoryView, ObjectSet};
 
@@ -31,6 +31,13 @@ impl MemoryView<'_> {
     /// Whether a value of any type may be, or be part of, the address of one of these objects.
     pub fn may_hold(&self, func: &Function, value: Value, objects: &ObjectSet) -> bool {
         self.pointees(func, value).is_some_and(|(known, _)| known.set.intersects(objects))
+    }
+
+    /// Whether the pointer may be the address of one of the module's functions.
+    pub fn may_be_function(&self, func: &Function, pointer: Value) -> bool {
+        let is_code = |object: Object| matches!(self.memory.objects[object].origin, Origin::Function(_));
+        self.pointees(func, pointer)
+            .is_some_and(|(known, _)| known.places.iter().any(|place| is_code(place.object)))
     }
 
     /// Whether the pointer always points to the first byte of an object, so that two such pointers that

@@ -1,0 +1,196 @@
+//! Arrays that a loop only combines integers into, so that each thread can do so in a copy of its own.
+
+use asterix_ir::{BinOp, Def, Function, InstId, Linkage, Module, Op, Type, Value};
+
+use super::extent::{Reach, reach};
+use super::remedy::Refusal;
+use super::slice::{Body, Point, Slice};
+use super::update::Update;
+use crate::loops::{Access, Condition, Poly, Reading, Restricted, base_of, different_fields};
+
+/// Bounds that allow more bytes than this are probably far too wide.
+const LOOSE_BYTES: i128 = 4 << 20;
+
+/// Updates by one operation of elements that lie at `base + phase + k * size`.
+#[derive(Clone, Debug)]
+pub struct Tally {
+    pub base: Value,
+    pub op: BinOp,
+    pub ty: Type,
+    pub phase: i64,
+    pub updates: Vec<Update>,
+    pub window: Window,
+    /// What has to lie outside the window.
+    pub rivals: Vec<Rival>,
+}
+
+/// Bytes around the base that hold all the updates. They need not exist where there is none.
+#[derive(Clone, Debug)]
+pub enum Window {
+    /// All that these reach, if there are any, within the object, if its size is known as a product.
+    Known { reaches: Vec<Reach>, object: Option<Vec<Poly>> },
+    /// From the lowest to the highest address that a slice finds, at a point for each update.
+    Inspected(Slice, Vec<Point>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Rival {
+    Access(Value, Reach),
+    /// The window of an earlier tally.
+    Tally(usize),
+}
+
+/// Those of the updates that can share a window with the first.
+pub(super) fn kin(body: &Body, first: &Update, updates: &[Update]) -> Option<Vec<Update>> {
+    let kind = |update: &Update| Some((place(body, update)?, update.op, update.ty));
+    let wanted = kind(first)?;
+    Some(updates.iter().filter(|update| kind(update) == Some(wanted)).cloned().collect())
+}
+
+/// The base and the phase.
+fn place(body: &Body, update: &Update) -> Option<(Value, i64)> {
+    let (base, offset) = offset(body, update);
+    let size = i128::from(update.ty.size());
+    let is_aligned = offset.symbolic_part().terms().all(|(_, coefficient)| coefficient % size == 0);
+    (is_aligned && !body.scope.varies(base)).then(|| (base, offset.constant_term().rem_euclid(size) as i64))
+}
+
+fn offset(body: &Body, update: &Update) -> (Value, Poly) {
+    let address = body.scope.func[update.load].args[0];
+    let base = base_of(body.scope.func, address);
+    (base, &body.scope.read(address, Reading::Modular) - &body.scope.read(base, Reading::Modular))
+}
+
+/// A tally for each list of kin, and the condition under which their windows hold and other objects are apart.
+pub(super) fn tallies(
+    module: &Module,
+    body: &Body,
+    lists: &[Vec<Update>],
+) -> Result<(Vec<Tally>, Condition), Refusal> {
+    let (func, restricted) = (body.scope.func, Restricted::of(body.scope.func));
+    let list_of = |access: &Access| {
+        lists.iter().position(|list| list.iter().flat_map(Update::accesses).any(|inst| inst == access.inst))
+    };
+    let (mut tallies, mut guard) = (Vec::new(), Vec::new());
+    for (number, updates) in lists.iter().enumerate() {
+        let (first, store) = (&updates[0], updates[0].stores[0]);
+        let (base, phase) = place(body, first).ok_or(Refusal::Unbounded(store))?;
+        let own: Vec<&Access> =
+            body.accesses.iter().filter(|access| list_of(access) == Some(number)).collect();
+        let (mut rivals, mut shares_object) = (Vec::new(), false);
+        for other in body.accesses.iter().filter(|other| list_of(other) != Some(number)) {
+            let may_meet = |access: &&Access| {
+                let both = access.bytes.as_ref().zip(other.bytes.as_ref());
+                access.objects.intersects(&other.objects)
+                    && !restricted.separates(func, access, other)
+                    && !both.is_some_and(|(a, b)| different_fields(body.scope, a, b))
+            };
+            if !own.iter().any(may_meet) {
+                continue;
+            }
+            let refusal = Refusal::Touched { update: store, other: other.inst };
+            let bytes = other.bytes.as_ref().filter(|bytes| !body.scope.varies(bytes.base)).ok_or(refusal)?;
+            if bytes.base != base && [base, bytes.base].iter().all(|&p| body.memory.points_to_start(func, p))
+            {
+                let gap = &Poly::from(base) - &Poly::from(bytes.base);
+                guard.push(Condition::any([&gap + -1, &-&gap + -1].map(Condition::not_negative)));
+                continue;
+            }
+            shares_object |= bytes.base == base;
+            // The same element is used otherwise too, so no check could pass.
+            if own.iter().flat_map(|access| &access.bytes).any(|own| own.start == bytes.start) {
+                return Err(refusal);
+            }
+            match list_of(other) {
+                Some(earlier) => rivals.extend((earlier < number).then_some(Rival::Tally(earlier))),
+                None => rivals
+                    .push(Rival::Access(bytes.base, reach(body.scope, other.inst, bytes).ok_or(refusal)?)),
+            }
+        }
+        let object = object_size(module, body, base).filter(|_| !shares_object);
+        let window = window(body, updates, &own, object).ok_or(Refusal::Unbounded(store))?;
+        if let Window::Known { reaches, .. } = &window {
+            guard.extend(reaches.iter().map(|reach| reach.provided.clone()));
+            let surely_meets = |rival: &Rival| {
+                matches!(rival, Rival::Access(from, theirs) if *from == base && reaches.iter().any(|own| {
+                    Condition::at_most(&own.high, &theirs.low).is_false()
+                        && Condition::at_most(&theirs.high, &own.low).is_false()
+                }))
+            };
+            if rivals.iter().any(surely_meets) {
+                return Err(Refusal::Other);
+            }
+        }
+        tallies.push(Tally {
+            base,
+            op: first.op,
+            ty: first.ty,
+            phase,
+            updates: updates.clone(),
+            window,
+            rivals,
+        });
+    }
+    Ok((tallies, Condition::all(guard)))
+}
+
+fn window(body: &Body, updates: &[Update], own: &[&Access], object: Option<Vec<Poly>>) -> Option<Window> {
+    let stores = own.iter().filter(|access| access.writes);
+    let reaches = stores.map(|store| reach(body.scope, store.inst, store.bytes.as_ref()?));
+    let mut reaches: Vec<Reach> = reaches.collect::<Option<_>>().unwrap_or_default();
+    reaches.dedup();
+    let is_tight =
+        |reach: &Reach| (&reach.high - &reach.low).as_constant().is_none_or(|bytes| bytes <= LOOSE_BYTES);
+    // An invariant subscript picks a row, which may be a small part of the object.
+    let picks_row = |update: &Update| {
+        let offset = offset(body, update).1.symbolic_part();
+        offset.terms().any(|(monomial, _)| monomial.iter().all(|atom| !body.scope.varies(atom.value)))
+    };
+    let is_good = !reaches.is_empty() && reaches.iter().all(is_tight)
+        || object.is_some() && !updates.iter().any(picks_row);
+    let inspected = || {
+        let points: Vec<Point> =
+            updates.iter().map(|update| body.point_before(update.load)).collect::<Option<_>>()?;
+        let regions: Vec<_> = points.iter().map(|point| point.region).collect();
+        let addresses: Vec<Value> =
+            updates.iter().map(|update| body.scope.func[update.load].args[0]).collect();
+        Some(Window::Inspected(body.slice(&regions, &addresses)?, points))
+    };
+    let known = (!reaches.is_empty() || object.is_some()).then_some(Window::Known { reaches, object });
+    if is_good { known } else { inspected().or(known) }
+}
+
+/// The factors of the size of the object that starts at `base`.
+fn object_size(module: &Module, body: &Body, base: Value) -> Option<Vec<Poly>> {
+    let func = body.scope.func;
+    let constant = |size: u64| Some(vec![i128::from(size).into()]);
+    let factors =
+        |args: &[Value]| Some(args.iter().map(|&arg| body.scope.read(arg, Reading::Exact)).collect());
+    match func.def(base) {
+        Def::Symbol(id) => {
+            let symbol = &module.symbols[id];
+            let is_final =
+                matches!(symbol.linkage, Linkage::Internal | Linkage::External) && symbol.section.is_none();
+            constant(module.data.get(&id).filter(|_| is_final)?.size)
+        }
+        Def::Result(inst) => match func[inst].op {
+            Op::Local { size, .. } => constant(size),
+            Op::DynamicLocal { .. } | Op::Alloca => factors(&func[inst].args),
+            Op::Call(_)
+                if body.memory.is_allocation(func, inst) && is_sized_by_product(module, func, inst) =>
+            {
+                factors(&func[inst].args[1..])
+            }
+            _ => None,
+        },
+        Def::Param(_) | Def::Const(_) => None,
+    }
+}
+
+fn is_sized_by_product(module: &Module, func: &Function, call: InstId) -> bool {
+    let name = func.callee(call).map(|callee| &*module.symbols[callee].name);
+    matches!(
+        (name, &func.types(&func[call].args[1..])[..]),
+        (Some("malloc"), [Type::I64]) | (Some("calloc"), [Type::I64, Type::I64])
+    )
+}
