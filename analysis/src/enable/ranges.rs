@@ -120,12 +120,16 @@ fn point(body: &Body, region: RegionId, accesses: &[InstId], values: &[Value]) -
 fn may_pass(body: &Body, groups: &[Group]) -> bool {
     let scope = body.scope;
     let source = |value: Value| Some(scope.read(scope.func[load_of(body, value)?].args[0], Reading::Modular));
+    let is_listed = |value: Value| {
+        !scope.varies(value) || scope.counted_by(value).is_some() || load_of(body, value).is_some()
+    };
     let is_placed_by_data = |group: &Group| {
         let by_index_array = |low: &Poly| low.values().any(|value| load_of(body, value).is_some());
         let is_slice = |low: &Poly| group.highs.iter().any(|high| !scope.is_invariant(&(high - low)));
-        scope.varies(group.base)
-            || group.lows.iter().all(by_index_array)
-                && (group.lows.len() == 1 || group.lows.iter().any(is_slice))
+        if scope.varies(group.base) {
+            return source(group.base).is_some_and(|place| place.values().all(is_listed));
+        }
+        group.lows.iter().all(by_index_array) && (group.lows.len() == 1 || group.lows.iter().any(is_slice))
     };
     let takes_neighbour = |written: &Group, other: &Group| {
         let distance =

@@ -1,18 +1,17 @@
 //! Takes a loop's conflicts one at a time, and finds a remedy for each.
 
-use asterix_ir::{InstId, Module, Value};
+use asterix_ir::{Function, InstId, Module, Value};
 
 use super::fresh::Makers;
 use super::ranges::{Inspection, inspection};
 use super::slice::Body;
-use super::tally::{Tally, kin, tallies};
+use super::tally::{Tally, is_among, kin, tallies};
 use super::update::{Update, updates};
 use crate::loops::{
-    Access, Condition, Conflict, Flow, Fresh, Obstacle, Scope, accesses_beyond, carried, separate_unless,
-    wrap_checks,
+    Access, Condition, Conflict, Flow, Fresh, Obstacle, Reading, Scope, accesses_beyond, carried,
+    separate_unless, wrap_checks,
 };
 use crate::memory::MemoryView;
-use asterix_ir::Function;
 
 const MAX_INSTS: usize = 3000;
 const MAX_REMEDIES: usize = 16;
@@ -98,20 +97,35 @@ fn search(module: &Module, body: &Body, updates: &[Update]) -> Result<Remedies, 
         let update = updates.iter().find(|update| update.stores.contains(&write));
         let tallied =
             update.filter(|update| update.ty.is_int()).and_then(|update| kin(body, update, updates));
+        let tallied = tallied.filter(|list| collide(body, list));
         let more = with_bases(&rest, &bases, [write, other]);
         let found = more.as_ref().and_then(|more| inspection(body, &rest, more));
         match (tallied, found.zip(more)) {
             // An index array may well repeat, and a tally does not mind. Slices and rows need no copies.
             (Some(list), found) if found.as_ref().is_none_or(|(found, _)| found.key.is_some()) => {
-                rest.retain(|access| !list.iter().flat_map(Update::accesses).any(|inst| inst == access.inst));
+                rest.retain(|access| !is_among(&list, access));
                 lists.push(list);
             }
             (_, Some((found, more))) => (inspected, bases) = (Some(found), more),
-            _ if update.is_some_and(|update| update.ty.is_float()) => return Err(Refusal::Rounds(write)),
+            _ if update.is_some_and(|update| update.ty.is_float() && is_placed_by_data(body, update)) => {
+                return Err(Refusal::Rounds(write));
+            }
             _ => break,
         }
     }
     Err(Refusal::Other)
+}
+
+/// Whether the updates meet each other, and not merely something else.
+fn collide(body: &Body, updates: &[Update]) -> bool {
+    let own = body.accesses.iter().filter(|access| is_among(updates, access)).cloned();
+    separate_unless(body.scope, body.memory, own.collect(), &[]).is_err()
+}
+
+fn is_placed_by_data(body: &Body, update: &Update) -> bool {
+    let scope = body.scope;
+    let address = scope.read(scope.func[update.load].args[0], Reading::Modular);
+    address.values().any(|value| scope.varies(value) && scope.counted_by(value).is_none())
 }
 
 /// The bases, and those of two more instructions.

@@ -3,7 +3,7 @@
 use asterix_ir::{Def, InstId, Op, Order, RegionId, Target, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::loops::{Access, Flow, Scope, different_fields};
+use crate::loops::{Access, Flow, Restricted, Scope, different_fields};
 use crate::memory::MemoryView;
 
 /// Just before this position of a region.
@@ -91,15 +91,19 @@ impl Body<'_> {
         }
         let own = self.memory.effects(func, inst);
         // A copy has two accesses, and only its write is meant.
-        let bytes = |inst: InstId, writes: bool| {
-            let access = self.accesses.iter().find(|access| access.inst == inst && access.writes == writes);
-            access?.bytes.as_ref()
+        let access = |inst: InstId, writes: bool| {
+            self.accesses.iter().find(|access| access.inst == inst && access.writes == writes)
+        };
+        let are_apart = |(read, write): (&Access, &Access)| {
+            let both = read.bytes.as_ref().zip(write.bytes.as_ref());
+            both.is_some_and(|(a, b)| {
+                different_fields(self.scope, a, b) || Restricted::of(func).separates(func, read, write)
+            })
         };
         let changes_it = |&other: &InstId| {
-            let both = || bytes(inst, false).zip(bytes(other, true));
             !func[other].op.is_pure()
                 && self.memory.effects(func, other).may_write(&own.reads)
-                && !both().is_some_and(|(read, written)| different_fields(self.scope, read, written))
+                && !access(inst, false).zip(access(other, true)).is_some_and(are_apart)
         };
         own.barrier.is_none() && own.writes.is_empty() && !self.insts.iter().any(changes_it)
     }

@@ -67,71 +67,86 @@ pub(super) fn tallies(
     body: &Body,
     lists: &[Vec<Update>],
 ) -> Result<(Vec<Tally>, Condition), Refusal> {
-    let (func, restricted) = (body.scope.func, Restricted::of(body.scope.func));
-    let list_of = |access: &Access| {
-        lists.iter().position(|list| list.iter().flat_map(Update::accesses).any(|inst| inst == access.inst))
-    };
     let (mut tallies, mut guard) = (Vec::new(), Vec::new());
     for (number, updates) in lists.iter().enumerate() {
-        let (first, store) = (&updates[0], updates[0].stores[0]);
-        let (base, phase) = place(body, first).ok_or(Refusal::Unbounded(store))?;
-        let own: Vec<&Access> =
-            body.accesses.iter().filter(|access| list_of(access) == Some(number)).collect();
-        let (mut rivals, mut shares_object) = (Vec::new(), false);
-        for other in body.accesses.iter().filter(|other| list_of(other) != Some(number)) {
-            let may_meet = |access: &&Access| {
-                let both = access.bytes.as_ref().zip(other.bytes.as_ref());
-                access.objects.intersects(&other.objects)
-                    && !restricted.separates(func, access, other)
-                    && !both.is_some_and(|(a, b)| different_fields(body.scope, a, b))
-            };
-            if !own.iter().any(may_meet) {
-                continue;
-            }
-            let refusal = Refusal::Touched { update: store, other: other.inst };
-            let bytes = other.bytes.as_ref().filter(|bytes| !body.scope.varies(bytes.base)).ok_or(refusal)?;
-            if bytes.base != base && [base, bytes.base].iter().all(|&p| body.memory.points_to_start(func, p))
-            {
-                let gap = &Poly::from(base) - &Poly::from(bytes.base);
-                guard.push(Condition::any([&gap + -1, &-&gap + -1].map(Condition::not_negative)));
-                continue;
-            }
-            shares_object |= bytes.base == base;
-            // The same element is used otherwise too, so no check could pass.
-            if own.iter().flat_map(|access| &access.bytes).any(|own| own.start == bytes.start) {
-                return Err(refusal);
-            }
-            match list_of(other) {
-                Some(earlier) => rivals.extend((earlier < number).then_some(Rival::Tally(earlier))),
-                None => rivals
-                    .push(Rival::Access(bytes.base, reach(body.scope, other.inst, bytes).ok_or(refusal)?)),
-            }
-        }
-        let object = object_size(module, body, base).filter(|_| !shares_object);
-        let window = window(body, updates, &own, object).ok_or(Refusal::Unbounded(store))?;
+        let (Update { op, ty, .. }, unbounded) = (&updates[0], Refusal::Unbounded(updates[0].stores[0]));
+        let (base, phase) = place(body, &updates[0]).ok_or(unbounded)?;
+        let own: Vec<&Access> = body.accesses.iter().filter(|access| is_among(updates, access)).collect();
+        let Neighbours { rivals, apart, share_base } = neighbours(body, lists, number, (base, &own))?;
+        let object = object_size(module, body, base).filter(|_| !share_base);
+        let window = window(body, updates, &own, object).ok_or(unbounded)?;
+        guard.extend(apart);
         if let Window::Known { reaches, .. } = &window {
             guard.extend(reaches.iter().map(|reach| reach.provided.clone()));
-            let surely_meets = |rival: &Rival| {
-                matches!(rival, Rival::Access(from, theirs) if *from == base && reaches.iter().any(|own| {
-                    Condition::at_most(&own.high, &theirs.low).is_false()
-                        && Condition::at_most(&theirs.high, &own.low).is_false()
-                }))
-            };
-            if rivals.iter().any(surely_meets) {
-                return Err(Refusal::Other);
-            }
         }
-        tallies.push(Tally {
-            base,
-            op: first.op,
-            ty: first.ty,
-            phase,
-            updates: updates.clone(),
-            window,
-            rivals,
-        });
+        tallies.push(Tally { base, op: *op, ty: *ty, phase, updates: updates.clone(), window, rivals });
     }
     Ok((tallies, Condition::all(guard)))
+}
+
+pub(super) fn is_among(updates: &[Update], access: &Access) -> bool {
+    updates.iter().flat_map(Update::accesses).any(|inst| inst == access.inst)
+}
+
+/// The other accesses that may touch a tally's elements, in any iteration.
+#[derive(Default)]
+struct Neighbours {
+    rivals: Vec<Rival>,
+    /// For those that need only be in another object.
+    apart: Vec<Condition>,
+    /// Some are in the same object, so a window of all of it would be too wide.
+    share_base: bool,
+}
+
+fn neighbours(
+    body: &Body,
+    lists: &[Vec<Update>],
+    number: usize,
+    (base, own): (Value, &[&Access]),
+) -> Result<Neighbours, Refusal> {
+    let (scope, func) = (body.scope, body.scope.func);
+    let (restricted, mut found) = (Restricted::of(func), Neighbours::default());
+    for other in body.accesses.iter().filter(|other| !is_among(&lists[number], other)) {
+        let may_meet = |access: &&Access| {
+            let both = access.bytes.as_ref().zip(other.bytes.as_ref());
+            access.objects.intersects(&other.objects)
+                && !restricted.separates(func, access, other)
+                && !both.is_some_and(|(a, b)| different_fields(scope, a, b))
+        };
+        if !own.iter().any(may_meet) {
+            continue;
+        }
+        let refusal = Refusal::Touched { update: lists[number][0].stores[0], other: other.inst };
+        let bytes = other.bytes.as_ref().filter(|bytes| !scope.varies(bytes.base)).ok_or(refusal)?;
+        if bytes.base != base && [base, bytes.base].iter().all(|&p| body.memory.points_to_start(func, p)) {
+            let gap = &Poly::from(base) - &Poly::from(bytes.base);
+            found.apart.push(Condition::any([&gap + -1, &-&gap + -1].map(Condition::not_negative)));
+            continue;
+        }
+        found.share_base |= bytes.base == base;
+        if bytes.base == base && own.iter().any(|access| is_bound_to_meet(body, access, other)) {
+            return Err(refusal);
+        }
+        match lists.iter().position(|list| is_among(list, other)) {
+            Some(earlier) => found.rivals.extend((earlier < number).then_some(Rival::Tally(earlier))),
+            None => {
+                found.rivals.push(Rival::Access(bytes.base, reach(scope, other.inst, bytes).ok_or(refusal)?))
+            }
+        }
+    }
+    Ok(found)
+}
+
+/// Whether no check on a loop of some length would find two accesses from one base apart.
+fn is_bound_to_meet(body: &Body, a: &Access, b: &Access) -> bool {
+    let Some((a_bytes, b_bytes)) = a.bytes.as_ref().zip(b.bytes.as_ref()) else { return true };
+    let reaches = reach(body.scope, a.inst, a_bytes).zip(reach(body.scope, b.inst, b_bytes));
+    a_bytes.start == b_bytes.start
+        || reaches.is_some_and(|(x, y)| {
+            let apart =
+                Condition::any([Condition::at_most(&x.high, &y.low), Condition::at_most(&y.high, &x.low)]);
+            apart.given(&[], &a_bytes.domain.typical).is_false()
+        })
 }
 
 fn window(body: &Body, updates: &[Update], own: &[&Access], object: Option<Vec<Poly>>) -> Option<Window> {

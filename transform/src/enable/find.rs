@@ -29,6 +29,16 @@ pub(super) struct Candidate {
     pub has_inner: bool,
 }
 
+impl Candidate {
+    pub fn has_guard(&self) -> bool {
+        !self.remedies.guard.is_true() || self.remedies.tallies.iter().any(|tally| !tally.rivals.is_empty())
+    }
+
+    pub fn is_guarded(&self) -> bool {
+        self.has_guard() || self.remedies.inspection.is_some()
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Found {
     /// Outer loops come first.
@@ -150,10 +160,13 @@ impl Finder<'_> {
             if work.too_little().is_some() || remedies.allocates && cycles < MIN_CYCLES_PER_ALLOCATION {
                 return Err(None);
             }
-            if inspecting > 0.0
-                && is_flat
-                && cycles < WORK_PER_INSPECTION * (inspecting + CYCLES_PER_COMPARISON)
-            {
+            // The cycles of inner loops are only guessed.
+            let least = if is_flat {
+                WORK_PER_INSPECTION * (inspecting + CYCLES_PER_COMPARISON)
+            } else {
+                2.0 * inspecting
+            };
+            if inspecting > 0.0 && cycles < least {
                 return Err(Some(
                     "it is too light to pay for an inspection of the places that it writes".to_owned(),
                 ));

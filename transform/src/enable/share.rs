@@ -58,8 +58,8 @@ fn apply(module: &mut Module, func: &mut Function, candidate: &Candidate) {
         b.insts.push(copy);
         b.func[copy].results.clone()
     });
-    // Where an inspection fails, another form may still do. Updates of one array are sure to collide.
-    if !remedies.tallies.is_empty() {
+    // Updates of one array are sure to collide, so no later pass need try. Where a check fails, one may do better.
+    if !remedies.tallies.is_empty() && !candidate.is_guarded() {
         set_iterations(func, for_loop, Iterations::Ordered);
     }
 }

@@ -28,10 +28,7 @@ pub(super) fn quiet(module: &Module, func: &Function, looping: InstId, silence: 
 /// The planner's own words come last, and each remark goes before those that it follows.
 pub(super) fn remarks(module: &Module, func: &Function, candidate: &Candidate) -> Vec<Remark> {
     let (remedies, place) = (&candidate.remedies, Place { module, home: func[candidate.for_loop].span });
-    let has_guard =
-        !remedies.guard.is_true() || remedies.tallies.iter().any(|tally| !tally.rivals.is_empty());
-    let verdict =
-        if has_guard || remedies.inspection.is_some() { Verdict::Guarded } else { Verdict::Parallel };
+    let verdict = if candidate.is_guarded() { Verdict::Guarded } else { Verdict::Parallel };
     let mut said = Vec::new();
     if !remedies.tallies.is_empty() {
         let updates = remedies.tallies.iter().flat_map(|tally| &tally.updates);
@@ -52,7 +49,7 @@ pub(super) fn remarks(module: &Module, func: &Function, candidate: &Candidate) -
     if remedies.allocates {
         said.push(("allocation", "each iteration has what it allocates to itself".to_owned()));
     }
-    if let Some((_, words)) = said.first_mut().filter(|_| has_guard) {
+    if let Some((_, words)) = said.first_mut().filter(|_| candidate.has_guard()) {
         *words += ", if a run-time check finds its arrays apart and its subscripts in range";
     }
     let source = func[candidate.for_loop].op.loop_tag().and_then(|tag| tag.source);
