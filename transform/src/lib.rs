@@ -1,6 +1,7 @@
 //! Plans and rewrites of ASIF (Transgraph and Paragraph, in the papers). [`optimize`] runs them all.
 
 mod counted;
+mod counters;
 mod enable;
 mod materialize;
 mod memory;

@@ -8,7 +8,9 @@ use rayon::prelude::*;
 
 use crate::plan::{Findings, Plan, plan};
 use crate::scalar::{self, clean};
-use crate::{counted, enable, memory, parallel, restructure, speculate, stages, tasks, tune, vector};
+use crate::{
+    counted, counters, enable, memory, parallel, restructure, speculate, stages, tasks, tune, vector,
+};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -66,6 +68,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("contract", Pass::Module(scalar::contract)),
     ("direct-calls", Pass::Module(tasks::make_calls_direct)),
     ("inline", Pass::Module(scalar::inline)),
+    ("counters", Pass::Form(counters::hand_back)),
     // A bound that lives in memory must leave its loop before the loop can be counted.
     ("forward", Pass::FreshMemory(memory::forward)),
     ("hoist", Pass::Memory(memory::hoist_integers)),

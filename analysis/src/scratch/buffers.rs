@@ -1,13 +1,13 @@
 //! How the writes of a head are kept apart from all that other iterations do.
 
-use asterix_ir::Value;
+use asterix_ir::{Cast, Op, Value};
 use rustc_hash::FxHashMap;
 
 use super::cut::Cut;
 use super::roots::{known_size, size_factors};
 use super::uses::{Body, Use};
 use super::{Buffer, Length, Part, Place, Shape, Speculation, Touch};
-use crate::loops::{Cause, Condition, Conflict, Obstacle, Poly, base_of, separate};
+use crate::loops::{Cause, Condition, Conflict, Obstacle, Poly, Reading, Scope, base_of, separate};
 
 const MAX_BUFFERS: usize = 24;
 /// The runtime keeps a hint for this many.
@@ -200,8 +200,7 @@ impl Assigner<'_> {
         for access in group.iter().map(|&at| &self.body.uses[at]) {
             let address = func[access.inst].args[access.operand.ok_or(())?];
             if !scope.varies(base_of(func, address)) {
-                let (stride, rest) =
-                    scope.read(address, crate::loops::Reading::Modular).linear_in(index).ok_or(())?;
+                let (stride, rest) = guess(scope, address).linear_in(index).ok_or(())?;
                 is_element &= scope.is_invariant(&rest);
                 found.push((
                     stride,
@@ -359,4 +358,14 @@ impl Assigner<'_> {
         }
         Ok((touches, views.into_iter().map(|(root, _)| root).collect()))
     }
+}
+
+/// An address, read as if no subscript wrapped. The shape of a slice is only a guess, which the pieces check.
+fn guess(scope: &Scope, address: Value) -> Poly {
+    scope.read(address, Reading::Modular).substitute(|value| {
+        let is_extension =
+            |inst: &&asterix_ir::Inst| matches!(inst.op, Op::Cast(Cast::ZeroExtend | Cast::SignExtend));
+        let narrow = scope.func.producer(value).filter(is_extension)?.args[0];
+        (scope.varies(narrow) && scope.func.ty(narrow).is_int()).then(|| scope.read(narrow, Reading::Modular))
+    })
 }
