@@ -115,6 +115,9 @@ pub enum Op {
     /// `[rows: I64, columns: I64]`: runs its region, which takes `row, column` and is left only by its yield, once for
     /// each tile of a grid that is not empty. A tile starts when all others that are in no later row and no later
     /// column have ended. There are at most [`MAX_TILE_ROWS`] rows.
+    ///
+    /// `[stages: I64, iterations: I64, stream: Ptr]`: the same for a pipeline, whose tiles are its stages at work on
+    /// windows of the iterations. The runtime's stream chooses the windows, and describes each in the two parameters.
     Tiles(LoopTag),
 }
 

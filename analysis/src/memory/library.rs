@@ -8,9 +8,10 @@ use asterix_ir::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::BarrierKind::{self, Allocates, Atomic, Exits, InputOutput, LibraryState, ThreadLocal};
-use super::format;
 use super::objects::Origin;
 use super::stride::ONWARD;
+use super::{Effects, MemoryView, format};
+use crate::streams::{Channel, Stream, Transfer};
 use Returns::{Blank, Data, DataOrForeign, Errno, Foreign, Fresh, Number, Resized, Within};
 
 const MAX_FORMAT_SIZE: usize = 4096;
@@ -112,9 +113,76 @@ const TABLE: &[(&str, Entry)] = &[
     ("sem_wait sem_post", plain("u", Number).errno().stops(Atomic)),
 ];
 
+/// The entries of the runtime that pipelines call. Those that give memory count as effects, so that they stay in place.
+const STREAM_TABLE: &[(&str, Entry)] = &[
+    ("__asterix_stream_open", plain("....", Blank(4)).errno()),
+    ("__asterix_stream_ring", plain("u.", Blank(2)).errno()),
+    ("__asterix_stream_end", plain("u.", Number).errno()),
+    ("__asterix_stream_close", plain("f", Number).errno()),
+    ("__asterix_swap_errno", plain(".", Number).errno().stops(ThreadLocal)),
+    ("__asterix_descriptor __asterix_unrelated", plain("..", Number).errno().stops(LibraryState)),
+];
+
+/// The functions that use just one part of the library's state.
+const CHANNELS: &[(&str, Channel)] = &[
+    ("scanf getchar getchar_unlocked", Channel::Input(Stream::Standard("stdin"))),
+    ("fscanf getc fgetc getc_unlocked feof ferror read", Channel::Input(Stream::Argument(0))),
+    ("ungetc", Channel::Input(Stream::Argument(1))),
+    ("fgets", Channel::Input(Stream::Argument(2))),
+    ("fread", Channel::Input(Stream::Argument(3))),
+    ("printf puts putchar putchar_unlocked", Channel::Output(Stream::Standard("stdout"))),
+    ("fprintf dprintf fflush write", Channel::Output(Stream::Argument(0))),
+    ("fputs putc fputc putc_unlocked", Channel::Output(Stream::Argument(1))),
+    ("fwrite", Channel::Output(Stream::Argument(3))),
+    ("rand random drand48 lrand48 mrand48 srand srandom srand48", Channel::Random),
+];
+
+impl MemoryView<'_> {
+    fn library_entry(&self, func: &Function, call: InstId) -> Option<Entry> {
+        self.memory.library.entries.get(&func.callee(call)?).copied()
+    }
+
+    /// The one part of the library's state that a call uses.
+    pub(crate) fn channel(&self, func: &Function, call: InstId) -> Option<Channel> {
+        self.library_entry(func, call)?.channel
+    }
+
+    pub(crate) fn transfer(&self, func: &Function, call: InstId) -> Option<Transfer> {
+        let entry = self.library_entry(func, call)?;
+        let (buffer, size, count) = match (entry.roles, &func[call].args[1..]) {
+            ("X..-" | "r..-", &[buffer, size, count, _]) => (buffer, Some(size), count),
+            (".W." | ".R.", &[_, buffer, count]) => (buffer, None, count),
+            _ => return None,
+        };
+        Some(Transfer { buffer, size, count, is_input: matches!(entry.channel?, Channel::Input(_)) })
+    }
+
+    /// Whether two accesses may share a byte, each with its address as it is at any time.
+    pub(crate) fn may_ever_overlap(&self, func: &Function, a: (Value, u64), b: (Value, u64)) -> bool {
+        let Some(((first, a_shift), (second, b_shift))) =
+            self.pointees(func, a.0).zip(self.pointees(func, b.0))
+        else {
+            return true;
+        };
+        first.set.reaches(&second.set)
+            || second.set.reaches(&first.set)
+            || first.places.iter().any(|place| {
+                second.places.binary_search_by_key(&place.object, |other| other.object).is_ok_and(|found| {
+                    place.at.plus(a_shift).overlaps(a.1, second.places[found].at.plus(b_shift), b.1)
+                })
+            })
+    }
+
+    /// What a call does through its arguments, without what a function of the program or foreign code does in it.
+    pub(crate) fn argument_effects(&self, func: &Function, call: InstId) -> Effects {
+        self.own_effects(func, &self.footprint(func, call))
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Entry {
     roles: &'static str,
+    channel: Option<Channel>,
     pub returns: Returns,
     pub sets_errno: bool,
     pub barrier: Option<BarrierKind>,
@@ -122,7 +190,7 @@ pub(super) struct Entry {
 }
 
 pub(super) const fn plain(roles: &'static str, returns: Returns) -> Entry {
-    Entry { roles, returns, sets_errno: false, barrier: None, localized: false }
+    Entry { roles, channel: None, returns, sets_errno: false, barrier: None, localized: false }
 }
 
 const fn io(roles: &'static str, returns: Returns) -> Entry {
@@ -329,8 +397,13 @@ fn table() -> FxHashMap<String, Entry> {
             table.extend(["", "f", "l"].map(|suffix| (format!("{name}{suffix}"), entry)));
         }
     }
-    for &(names, entry) in TABLE.iter().chain(super::runtime::TABLE) {
+    for &(names, entry) in TABLE.iter().chain(STREAM_TABLE).chain(super::runtime::TABLE) {
         table.extend(names.split_whitespace().map(|name| (name.to_owned(), entry)));
+    }
+    for &(names, channel) in CHANNELS {
+        for name in names.split_whitespace() {
+            table.entry(name.to_owned()).and_modify(|entry| entry.channel = Some(channel));
+        }
     }
     table
 }

@@ -199,7 +199,9 @@ fn nests(op: &Op, args: &[Type], results: &[Type], params: &[Vec<Type>]) -> Opti
         (Op::For { .. }, [I64, I64, initial @ ..], [body]) => {
             initial == results && body.strip_prefix(&[I64]) == Some(results)
         }
-        (Op::Tiles(_), [I64, I64], [tile]) => results.is_empty() && tile == &[I64, I64],
+        (Op::Tiles(_), [I64, I64] | [I64, I64, Type::PTR], [tile]) => {
+            results.is_empty() && tile == &[I64, I64]
+        }
         (Op::Prune { .. }, [I64, I64, I64, initial @ ..], [piece, combine]) => {
             let partial = combine.strip_prefix(results)?;
             return (initial == results && piece == &[I64, I64])

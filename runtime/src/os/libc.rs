@@ -15,6 +15,7 @@ unsafe extern "C" {
     pub safe fn __errno_location() -> *mut c_int;
     #[cfg(embedded)]
     pub safe fn abort() -> !;
+    pub fn fileno(file: *mut c_void) -> c_int;
     pub fn getenv(name: *const c_char) -> *const c_char;
     pub safe fn sched_getcpu() -> c_int;
 

@@ -20,6 +20,7 @@ enum Call {
     Write = 1,
     Open = 2,
     Close = 3,
+    Fstat = 5,
     Mmap = 9,
     Munmap = 11,
     SchedYield = 24,
@@ -74,6 +75,23 @@ pub fn read_file<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
         length
     };
     buffer.get(..length?)
+}
+
+pub struct FileStatus {
+    /// The device and the inode.
+    pub identity: [u64; 2],
+    pub is_regular: bool,
+    pub has_blocks: bool,
+}
+
+pub fn file_status(descriptor: c_int) -> Option<FileStatus> {
+    const KIND: u64 = 0o170000;
+    const REGULAR: u64 = 0o100000;
+    let mut words = [0u64; 18];
+    // SAFETY: a `struct stat` is 18 words.
+    unsafe { syscall(Call::Fstat, [descriptor as usize, words.as_mut_ptr() as usize, 0, 0]) }?;
+    let [device, inode, _, mode, _, _, _, _, blocks, ..] = words;
+    Some(FileStatus { identity: [device, inode], is_regular: mode & KIND == REGULAR, has_blocks: blocks > 0 })
 }
 
 /// Writes to standard error, past the program's buffers.

@@ -121,11 +121,12 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
     make_proxy(func, prune, &captures, &context, &partial)
 }
 
-/// `__asterix_tiles(proxy, context, rows, columns)`, with `proxy(context, row, column)`.
+/// `__asterix_tiles(proxy, context, rows, columns)`, with `proxy(context, row, column)`. A pipeline has its own entry.
 fn outline_tiles(module: &mut Module, owner: SymbolId, func: &mut Function, place: InstId) {
     let name = format!("{}.tile{}", module.symbols[owner].name, module.symbols.len());
     let symbol = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
-    let run = module.import("__asterix_tiles");
+    let run =
+        module.import(if func[place].args.len() == 2 { "__asterix_tiles" } else { "__asterix_stream_run" });
     module.symbols[run].visibility = Visibility::Hidden;
     let tiles = vacate(func, place);
     let (inst, region) = (func[tiles].clone(), func[place].regions[0]);
@@ -134,7 +135,7 @@ fn outline_tiles(module: &mut Module, owner: SymbolId, func: &mut Function, plac
     let mut b = Builder::new(func, inst.span);
     let (address, entry) = (b.local(context.size.max(8) as u64, 16), b.func.symbol(symbol));
     context.store(&mut b, address, &captures);
-    b.call(run, &[entry, address, inst.args[0], inst.args[1]], &[]);
+    b.call(run, &[&[entry, address], &inst.args[..]].concat(), &[]);
     let insts = b.finish();
     (func[region].insts, func[region].exit) = (insts, Exit::yields(&[]));
 
