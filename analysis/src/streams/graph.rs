@@ -1,13 +1,13 @@
 //! Which units of a body need which: through values, through carried values, and through memory.
 
-use asterix_ir::{Op, Value};
+use asterix_ir::{InstId, Op, Value};
 use fixedbitset::FixedBitSet;
 
 use super::blocks::Own;
 use super::bounds::Link;
 use super::touch::{Touch, touches};
 use super::{Block, Body, Keeping, Part, Replay, Subject};
-use crate::memory::{Address, ObjectSet};
+use crate::memory::{Address, BarrierKind, ObjectSet};
 
 /// Longer chains of arithmetic on the index are work, rather than something to repeat in each stage.
 const MAX_REPEATED_DEPTH: u32 = 3;
@@ -125,6 +125,21 @@ impl Graph {
             }
             earlier.push((b, second, uncopied));
         }
+        // Memory that the program keeps should lie as it would have, and come from the calling thread's arena.
+        let is_kept = |inst: InstId| {
+            let allocates = || {
+                view.effects(func, inst).barrier.is_some_and(|barrier| barrier.kind == BarrierKind::Allocates)
+            };
+            view.is_library_call(func, inst)
+                && allocates()
+                && func[inst]
+                    .results
+                    .iter()
+                    .any(|&new| !view.objects(func, new).without(&facts.own.private).is_empty())
+        };
+        self.ordered.extend(
+            (0..body.units.len()).filter(|&unit| body.units[unit].insts.iter().any(|&inst| is_kept(inst))),
+        );
         // The copy of a block is made once, after all its writers, and whatever reads it sooner reads the original.
         for block in copied {
             let of = |unit: &usize| &facts.touched[*unit].own;

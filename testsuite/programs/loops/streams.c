@@ -21,7 +21,7 @@ static unsigned scramble(unsigned x) {
 }
 
 KERNEL void numbers(FILE *in) {
-    double x, sum = 0;
+    double x = 0, sum = 0;
     int count = 0;
     while (fscanf(in, "%lf", &x) == 1) {
         double y = sin(x) * exp(-x / 50) + atan(x) + log1p(x) + cos(x * x) + tanh(x) + erf(x);
