@@ -11,7 +11,7 @@
 //! **No deadlock.** The oldest window under way has a firing that is ready or running, and a running one waits for
 //! nothing. With none under way the first stage is ready, or all is done. So the lead alone can finish.
 //!
-//! **No lost wake-up.** Whoever ends a firing then changes `events` with a read-modify-write, and so sees the bit of a
+//! **No lost wake-up.** Whoever makes a firing ready for another thread then changes `events` with a read-modify-write, and so sees the bit of a
 //! sleeper; or else came first, and the sleeper sees the change.
 
 use crate::board::Padded;
@@ -108,13 +108,11 @@ impl<const MAX_DEPTH: usize> Flow<MAX_DEPTH> {
         lead.ended[stage] = window + 1;
         if stage + 1 < self.stages {
             self.queues[stage / 2].0.0.store(window + 1, Release);
-            self.announce(EVENT);
         }
     }
 
     pub fn end_pure(&self, firing: Firing) {
         self.marks[self.place(firing.window)].store(firing.mark(), Release);
-        self.announce(EVENT);
     }
 
     /// Runs firings until the first stage is dry and all windows have passed. `run` says whether it is dry.
@@ -125,6 +123,9 @@ impl<const MAX_DEPTH: usize> Flow<MAX_DEPTH> {
             if let Some(firing) = (0..self.stages).step_by(2).find_map(|stage| self.serial(lead, stage)) {
                 lead.is_dry |= run(firing);
                 self.end_serial(lead, firing);
+                if firing.stage + 1 < self.stages {
+                    self.announce(EVENT);
+                }
             } else if let Some(firing) = self.claim() {
                 run(firing);
                 self.end_pure(firing);
@@ -144,6 +145,7 @@ impl<const MAX_DEPTH: usize> Flow<MAX_DEPTH> {
             } else if let Some(firing) = self.claim() {
                 run(firing);
                 self.end_pure(firing);
+                self.announce(EVENT);
             } else {
                 self.await_event(heard, patience);
             }
