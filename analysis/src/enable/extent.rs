@@ -26,7 +26,9 @@ pub(super) fn reach(scope: &Scope, inst: InstId, bytes: &Bytes) -> Option<Reach>
     let (mut domain, mut provided) = (bytes.domain.clone(), Vec::new());
     let ends = |value: Value| {
         let [low, high] = [false, true].map(|upward| Ends { scope, upward }.of(value, &known, MAX_DEPTH));
-        low.zip(high)
+        // A test of the upper end alone is common, and the start of the object may do for the other.
+        let least = (func.ty(value) == Type::I32).then(|| End::new(i128::from(i32::MIN).into()));
+        low.or(least).zip(high)
     };
     // The program tests `bin`, but the address has `x - least` in its place.
     for tested in tests_of(scope, &known).into_iter().flat_map(|(_, left, right)| [left, right]) {

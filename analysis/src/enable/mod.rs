@@ -19,5 +19,5 @@ pub use fresh::Makers;
 pub use ranges::{Group, Inspection, Key};
 pub use remedy::{Refusal, Remedies, remedies};
 pub use slice::{Point, Slice};
-pub use tally::{Rival, Tally, Window};
+pub use tally::{Object, Rival, Tally, Window};
 pub use update::Update;

@@ -1,6 +1,6 @@
 //! The range that each iteration touches, where that depends on an index array or a table of pointers.
 
-use asterix_ir::{Cast, Def, InstId, Op, RegionId, Type, Value};
+use asterix_ir::{Cast, Def, InstId, Op, RegionId, Target, Type, Value};
 
 use super::slice::{Body, Point, Slice};
 use crate::loops::{Access, Bytes, Condition, Poly, Reading};
@@ -111,7 +111,7 @@ fn point(body: &Body, region: RegionId, accesses: &[InstId], values: &[Value]) -
     let stays = |&inst: &InstId| {
         let inside = |region: RegionId| func.escapes(region).into_iter();
         let mut leaving = func[inst].regions.iter().flat_map(|&region| inside(region));
-        leaving.all(|from| func[from].exit.target == asterix_ir::Target::Break(inst))
+        leaving.all(|from| func[from].exit.target == Target::Break(inst))
     };
     insts[first..position].iter().all(stays).then_some(Point { region, position })
 }

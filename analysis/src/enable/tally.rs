@@ -1,6 +1,6 @@
 //! Arrays that a loop only combines integers into, so that each thread can do so in a copy of its own.
 
-use asterix_ir::{BinOp, Def, Function, InstId, Linkage, Module, Op, Type, Value};
+use asterix_ir::{BinOp, Def, Function, InstId, Module, Op, Type, Value};
 
 use super::extent::{Reach, reach};
 use super::remedy::Refusal;
@@ -27,10 +27,19 @@ pub struct Tally {
 /// Bytes around the base that hold all the updates. They need not exist where there is none.
 #[derive(Clone, Debug)]
 pub enum Window {
-    /// All that these reach, if there are any, within the object, if its size is known as a product.
-    Known { reaches: Vec<Reach>, object: Option<Vec<Poly>> },
+    /// All that these reach, if there are any, as far as that is within the object.
+    Known { reaches: Vec<Reach>, object: Object },
     /// From the lowest to the highest address that a slice finds, at a point for each update.
     Inspected(Slice, Vec<Point>),
+}
+
+/// What is known of the object into which the base points.
+#[derive(Clone, Debug)]
+pub enum Object {
+    Unknown,
+    StartsAtBase,
+    /// It starts there, and has at most the product of these as its size.
+    Sized(Vec<Poly>),
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +82,12 @@ pub(super) fn tallies(
         let (base, phase) = place(body, &updates[0]).ok_or(unbounded)?;
         let own: Vec<&Access> = body.accesses.iter().filter(|access| is_among(updates, access)).collect();
         let Neighbours { rivals, apart, share_base } = neighbours(body, lists, number, (base, &own))?;
-        let object = object_size(module, body, base).filter(|_| !share_base);
+        let object = match object_size(module, body, base) {
+            _ if share_base => Object::Unknown,
+            Some(factors) => Object::Sized(factors),
+            None if body.memory.points_to_start(body.scope.func, base) => Object::StartsAtBase,
+            None => Object::Unknown,
+        };
         let window = window(body, updates, &own, object).ok_or(unbounded)?;
         guard.extend(apart);
         if let Window::Known { reaches, .. } = &window {
@@ -149,20 +163,24 @@ fn is_bound_to_meet(body: &Body, a: &Access, b: &Access) -> bool {
         })
 }
 
-fn window(body: &Body, updates: &[Update], own: &[&Access], object: Option<Vec<Poly>>) -> Option<Window> {
+fn window(body: &Body, updates: &[Update], own: &[&Access], object: Object) -> Option<Window> {
     let stores = own.iter().filter(|access| access.writes);
     let reaches = stores.map(|store| reach(body.scope, store.inst, store.bytes.as_ref()?));
     let mut reaches: Vec<Reach> = reaches.collect::<Option<_>>().unwrap_or_default();
     reaches.dedup();
-    let is_tight =
-        |reach: &Reach| (&reach.high - &reach.low).as_constant().is_none_or(|bytes| bytes <= LOOSE_BYTES);
+    let (is_sized, is_unknown) = (matches!(object, Object::Sized(_)), matches!(object, Object::Unknown));
+    let is_tight = |reach: &Reach| {
+        let is_cut_off = !is_unknown && reach.low.as_constant().is_some_and(|low| low < 0);
+        let bytes = if is_cut_off { reach.high.clone() } else { &reach.high - &reach.low };
+        bytes.constant_term() <= LOOSE_BYTES
+    };
     // An invariant subscript picks a row, which may be a small part of the object.
     let picks_row = |update: &Update| {
         let offset = offset(body, update).1.symbolic_part();
         offset.terms().any(|(monomial, _)| monomial.iter().all(|atom| !body.scope.varies(atom.value)))
     };
-    let is_good = !reaches.is_empty() && reaches.iter().all(is_tight)
-        || object.is_some() && !updates.iter().any(picks_row);
+    let is_good =
+        !reaches.is_empty() && reaches.iter().all(is_tight) || is_sized && !updates.iter().any(picks_row);
     let inspected = || {
         let points: Vec<Point> =
             updates.iter().map(|update| body.point_before(update.load)).collect::<Option<_>>()?;
@@ -171,35 +189,27 @@ fn window(body: &Body, updates: &[Update], own: &[&Access], object: Option<Vec<P
             updates.iter().map(|update| body.scope.func[update.load].args[0]).collect();
         Some(Window::Inspected(body.slice(&regions, &addresses)?, points))
     };
-    let known = (!reaches.is_empty() || object.is_some()).then_some(Window::Known { reaches, object });
+    let known = (!reaches.is_empty() || is_sized).then_some(Window::Known { reaches, object });
     if is_good { known } else { inspected().or(known) }
 }
 
 /// The factors of the size of the object that starts at `base`.
 fn object_size(module: &Module, body: &Body, base: Value) -> Option<Vec<Poly>> {
     let func = body.scope.func;
-    let constant = |size: u64| Some(vec![i128::from(size).into()]);
-    let factors =
-        |args: &[Value]| Some(args.iter().map(|&arg| body.scope.read(arg, Reading::Exact)).collect());
-    match func.def(base) {
-        Def::Symbol(id) => {
-            let symbol = &module.symbols[id];
-            let is_final =
-                matches!(symbol.linkage, Linkage::Internal | Linkage::External) && symbol.section.is_none();
-            constant(module.data.get(&id).filter(|_| is_final)?.size)
+    let factors = match func.def(base) {
+        // The linker may put more behind it.
+        Def::Symbol(id) if module.symbols[id].section.is_some() => return None,
+        Def::Result(inst) if matches!(func[inst].op, Op::DynamicLocal { .. } | Op::Alloca) => {
+            &func[inst].args[..]
         }
-        Def::Result(inst) => match func[inst].op {
-            Op::Local { size, .. } => constant(size),
-            Op::DynamicLocal { .. } | Op::Alloca => factors(&func[inst].args),
-            Op::Call(_)
-                if body.memory.is_allocation(func, inst) && is_sized_by_product(module, func, inst) =>
-            {
-                factors(&func[inst].args[1..])
-            }
-            _ => None,
-        },
-        Def::Param(_) | Def::Const(_) => None,
-    }
+        Def::Result(inst)
+            if body.memory.is_allocation(func, inst) && is_sized_by_product(module, func, inst) =>
+        {
+            &func[inst].args[1..]
+        }
+        _ => return Some(vec![i128::from(body.memory.most_bytes(func, base)?).into()]),
+    };
+    Some(factors.iter().map(|&factor| body.scope.read(factor, Reading::Exact)).collect())
 }
 
 fn is_sized_by_product(module: &Module, func: &Function, call: InstId) -> bool {

@@ -40,6 +40,15 @@ impl MemoryView<'_> {
             .is_some_and(|(known, _)| known.places.iter().any(|place| is_code(place.object)))
     }
 
+    /// The most bytes that an object may have, if the pointer leads to the start of one whose size is constant.
+    pub fn most_bytes(&self, func: &Function, pointer: Value) -> Option<i64> {
+        let (known, _) = self.pointees(func, pointer).filter(|_| self.points_to_start(func, pointer))?;
+        known
+            .places
+            .iter()
+            .try_fold(0, |most, place| Some(self.memory.objects[place.object].size.only()?.max(most)))
+    }
+
     /// Whether the pointer always points to the first byte of an object, so that two such pointers that
     /// differ lead to different objects.
     pub fn points_to_start(&self, func: &Function, pointer: Value) -> bool {

@@ -27,6 +27,11 @@ impl Stride {
         offset.try_into().map_or(Stride::ANY, |offset| Stride { offset, step })
     }
 
+    /// The offset, if there is just one.
+    pub fn only(self) -> Option<i64> {
+        (self.step == 0).then_some(self.offset)
+    }
+
     /// Every sum of an offset from each.
     pub fn plus(self, other: Stride) -> Stride {
         Stride::new(i128::from(self.offset) + i128::from(other.offset), gcd(self.step, other.step))

@@ -105,6 +105,9 @@ impl Writer {
         let array = self.pick(&["table", "local", "heap", "first", "second"]);
         if self.rng.usize(..6) == 0 {
             let update = self.update(&format!("{array}[bin]"), "element");
+            if self.rng.bool() {
+                return format!("{{ int bin = keys[i] * 2 + width; if (bin < (int)bins) {{ {update} }} }}");
+            }
             return format!(
                 "{{ int bin = keys[i] * 2 - width; if (bin >= 0 && bin < (int)bins) {{ {update} }} }}"
             );

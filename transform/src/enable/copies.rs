@@ -8,7 +8,7 @@
 //!
 //! The merge touches only elements that the program has updated, so a window may be wider than the array.
 
-use asterix_analysis::enable::{Rival, Tally, Window};
+use asterix_analysis::enable::{Object, Rival, Tally, Window};
 use asterix_analysis::loops::{Condition, Poly, identity};
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Function, InstId, Iterations, LoopTag, Op, Type, Value, Values, Wrap,
@@ -104,11 +104,14 @@ impl Sharer<'_> {
                     let ends = [&reach.low, &reach.high].map(|end| self.poly(b, end));
                     (low, high) = (b.binary(BinOp::SMin, low, ends[0]), b.binary(BinOp::SMax, high, ends[1]));
                 }
-                if let Some(factors) = object {
+                if !matches!(object, Object::Unknown) {
+                    low = with(b, BinOp::SMax, low, 0);
+                }
+                if let Object::Sized(factors) = object {
                     let size = factors.iter().fold(Poly::from(1), |product, factor| &product * factor);
                     self.require(b, &is_modest(&size));
                     let size = self.poly(b, &size);
-                    (low, high) = (with(b, BinOp::SMax, low, 0), b.binary(BinOp::SMin, high, size));
+                    high = b.binary(BinOp::SMin, high, size);
                 }
                 [low, high]
             }

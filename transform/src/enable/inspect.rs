@@ -4,7 +4,7 @@
 //! runtime sorts the ranges. Each test runs only if the loop has enough work to pay for it.
 
 use asterix_analysis::enable::{Group, Inspection, Key};
-use asterix_analysis::loops::{Atom, Condition, Poly};
+use asterix_analysis::loops::{Atom, Condition, Poly, Scope, interval};
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Data, Iterations, Linkage, Op, Symbol, SymbolKind, Type, Value,
     Values, Wrap,
@@ -93,7 +93,7 @@ impl Sharer<'_> {
     ) {
         let ends = inspection.groups.iter().flat_map(|group| group.lows.iter().chain(&group.highs));
         let named = ends.flat_map(Poly::values).chain(inspection.groups.iter().map(|group| group.base));
-        let scope = asterix_analysis::loops::Scope::new(b.func, self.candidate.for_loop);
+        let scope = Scope::new(b.func, self.candidate.for_loop);
         let invariant: Vec<Value> = named.filter(|&value| !scope.varies(value)).collect();
         let ahead: Vec<(Value, Value)> = invariant.into_iter().map(|old| (old, self.value(b, old))).collect();
         let looping = (self.candidate.for_loop, Iterations::Ordered);
@@ -224,6 +224,6 @@ impl Names<'_> {
 }
 
 fn is_narrow(b: &Builder, value: Value) -> bool {
-    let range = asterix_analysis::loops::interval(b.func, value, &[]);
+    let range = interval(b.func, value, &[]);
     range.low.abs().max(range.high.abs()) <= 1 << 32
 }

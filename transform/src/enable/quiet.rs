@@ -8,8 +8,8 @@
 use asterix_analysis::enable::{Formula, Quiet, Silence, quiet};
 use asterix_analysis::memory::{BarrierKind, Memory, MemoryView};
 use asterix_ir::{
-    Builder, Cmp, Copier, Function, InstId, Linkage, Module, Op, RegionId, Symbol, SymbolId, SymbolKind,
-    Type, Value,
+    BinOp, Builder, Cmp, Copier, Exit, Function, InstId, Linkage, Module, Op, RegionId, Symbol, SymbolId,
+    SymbolKind, Type, Value,
 };
 use asterix_oracle::Prices;
 use rayon::prelude::*;
@@ -100,7 +100,7 @@ impl Finder<'_> {
 
     fn candidate(&self, looping: InstId) -> Option<Quiet> {
         let (func, view) = (self.func, self.memory.view(self.id));
-        (is_open(func, looping) && matches!(func[looping].op, Op::For { .. } | Op::Loop(_))).then_some(())?;
+        (is_open(func, looping) && may_be_counted(func, looping)).then_some(())?;
         let insts = func.insts_in(func[looping].regions[0]);
         let is_loud = |&inst: &InstId| {
             !func[inst].op.is_pure()
@@ -128,6 +128,22 @@ impl Finder<'_> {
                     && self.may_copy_callees(callee, inner)
             })
         })
+    }
+}
+
+/// Walks of lists and state machines gain nothing from quiet, and large programs have many.
+fn may_be_counted(func: &Function, looping: InstId) -> bool {
+    let body = &func[func[looping].regions[0]];
+    let is_counter = |(&param, &next): (&Value, &Value)| {
+        let steps = |op: &Op| {
+            matches!(op, Op::Binary(BinOp::Add | BinOp::Sub, _) | Op::Offset { .. } | Op::Index { .. })
+        };
+        func.producer(next).is_some_and(|inst| steps(&inst.op) && inst.args.contains(&param))
+    };
+    match func[looping].op {
+        Op::For { .. } => true,
+        Op::Loop(_) => body.params.iter().zip(&body.exit.args).any(is_counter),
+        _ => false,
     }
 }
 
@@ -241,9 +257,8 @@ fn evaluate(b: &mut Builder, before: &mut Materializer, formula: &Formula) -> Va
         }
         Formula::Choice(parts) => {
             let condition = evaluate(b, before, &parts[0]);
-            let arms = [1, 2].map(|side| {
-                b.region(&[], |b, _| asterix_ir::Exit::yields(&[evaluate(b, before, &parts[side])]))
-            });
+            let arms =
+                [1, 2].map(|side| b.region(&[], |b, _| Exit::yields(&[evaluate(b, before, &parts[side])])));
             let types = b.func.types(&b.func[arms[0]].exit.args);
             b.nest(Op::If, &[condition], &arms, &types)[0]
         }
