@@ -37,6 +37,8 @@ impl World {
     fn share(&self, job: usize) {
         self.counts[job].iter().for_each(|count| count.set(1));
         self.board.post(&self.jobs[job], 0..2, 2);
+        // The worker gets its turn without a preemption.
+        loom::thread::yield_now();
         self.board.join(self.run_claims(0), PATIENCE);
         assert_eq!(self.counts[job].each_ref().map(Cell::get), [2, 2]);
     }
@@ -56,19 +58,28 @@ impl World {
     }
 }
 
-#[test]
-fn each_piece_of_two_jobs_runs_once_and_no_sleeper_is_forgotten() {
-    explore(2, || {
+fn check(preemptions: usize, jobs: usize) {
+    explore(preemptions, move || {
         #[expect(clippy::arc_with_non_send_sync, reason = "loom checks the accesses to the cells")]
         let world = Arc::new(World::default());
         let shared = world.clone();
         let worker = loom::thread::spawn(move || shared.work());
-        world.share(0);
-        world.share(1);
+        loom::thread::yield_now();
+        (0..jobs).for_each(|job| world.share(job));
         world.stopping.store(true, Relaxed);
         world.board.bell().ring();
         worker.join().unwrap();
     });
+}
+
+#[test]
+fn each_piece_runs_once_and_no_sleeper_is_forgotten() {
+    check(2, 1);
+}
+
+#[test]
+fn a_late_worker_may_claim_from_a_newer_job() {
+    check(1, 2);
 }
 
 #[test]

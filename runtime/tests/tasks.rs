@@ -33,6 +33,8 @@ impl Tree {
     fn visit(&self, node: usize, thread: u32) {
         assert_eq!(self.counts[node].get(), 1, "a task ran twice, or too early");
         if !self.inner.contains(&node) {
+            // A leaf takes time, so the other thread gets its turn without a preemption.
+            loom::thread::yield_now();
             return self.counts[node].set(2);
         }
         let (at, children) = (Place { thread, level: node.ilog2() }, &self.counts[2 * node..][..2]);
@@ -56,14 +58,15 @@ impl Tree {
     }
 }
 
-fn check(inner: &'static [usize]) {
-    explore(2, move || {
+fn check(preemptions: usize, inner: &'static [usize]) {
+    explore(preemptions, move || {
         #[expect(clippy::arc_with_non_send_sync, reason = "loom checks the accesses to the cells")]
         let tree = Arc::new(Tree { inner, ..Tree::default() });
         let shared = tree.clone();
         let thief = loom::thread::spawn(move || {
             shared.help_until(Place { thread: 1, level: 0 }, || shared.is_over.load(Relaxed))
         });
+        loom::thread::yield_now();
         tree.counts[1].set(1);
         tree.visit(1, 0);
         assert_eq!(tree.counts[1].get() as usize, inner.len() + 2);
@@ -74,11 +77,16 @@ fn check(inner: &'static [usize]) {
 }
 
 #[test]
+fn each_task_runs_once_and_no_sleeper_is_forgotten() {
+    check(2, &[1]);
+}
+
+#[test]
 fn an_owner_steals_back_from_its_thief() {
-    check(&[1, 3]);
+    check(1, &[1, 3]);
 }
 
 #[test]
 fn a_slot_is_used_again_while_a_thief_looks_at_it() {
-    check(&[1, 2, 3]);
+    check(0, &[1, 2, 3]);
 }

@@ -34,7 +34,13 @@ impl Explorer<'_> {
         let fits = known.anchor == Anchor::None
             && self.proves(path, &known.form)
             && (known.is_exact || self.proves(path, &(&-&known.form + most)));
-        if fits { known.form } else { self.between(path, &0.into(), &most.into()) }
+        if fits {
+            known.form
+        } else if known.anchor == Anchor::None && known.is_exact && self.proves(path, &(&-&known.form + -1)) {
+            &known.form + (most + 1)
+        } else {
+            self.between(path, &0.into(), &most.into())
+        }
     }
 
     fn lies_within(&mut self, path: &Path, form: &Linear, low: i128, high: i128) -> bool {
@@ -50,6 +56,21 @@ impl Explorer<'_> {
 
     /// Runs a pure instruction. A choice makes a path for each side.
     pub fn compute(&mut self, id: InstId, mut path: Path) -> Vec<Path> {
+        let (func, inst) = (self.func(), &self.func()[id]);
+        let reads_unsigned = matches!(
+            inst.op,
+            Op::Binary(BinOp::UMin | BinOp::UShr | BinOp::UDiv, _) | Op::Cast(Cast::ZeroExtend)
+        );
+        if !reads_unsigned || !self.relevant().contains(&inst.args[0]) || func.ty(inst.args[0]).bits() < 32 {
+            return self.compute_case(id, path);
+        }
+        // A trip count is worked out before the test that says whether it is negative.
+        let operand = self.signed(&mut path, inst.args[0]);
+        let cases = [operand.clone(), &-&operand + -1].map(|fact| self.given(path.clone(), fact));
+        cases.into_iter().flatten().flat_map(|path| self.compute_case(id, path)).collect()
+    }
+
+    fn compute_case(&mut self, id: InstId, mut path: Path) -> Vec<Path> {
         let (func, inst) = (self.func(), &self.func()[id]);
         let (args, result) = (&inst.args, inst.results[0]);
         let mut sides = Vec::new();
@@ -238,9 +259,9 @@ impl Explorer<'_> {
     /// The paths on which the comparison holds.
     fn compare(&mut self, mut path: Path, cmp: Cmp, a: Value, b: Value) -> Vec<Path> {
         let (x, y) = (self.value(&mut path, a), self.value(&mut path, b));
-        let is_pointer = self.func().ty(a) == Type::PTR;
+        let is_pointer = x.anchor != Anchor::None;
         // Two pieces of a call's own memory share their anchor.
-        if x.anchor != y.anchor || x.anchor == Anchor::Own || is_pointer == (x.anchor == Anchor::None) {
+        if x.anchor != y.anchor || x.anchor == Anchor::Own || !is_pointer && self.func().ty(a) == Type::PTR {
             return vec![path];
         }
         self.hints.push(&y.form - &x.form);

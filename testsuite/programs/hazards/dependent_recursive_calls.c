@@ -133,6 +133,26 @@ static unsigned relay(const unsigned *from, int depth) {
     return first * 5 + relay(&own, depth - 1);
 }
 
+static unsigned serial, doubled, budget = 100;
+
+/* Counts that are also read, scaled or tested. */
+static unsigned numbered(int n) {
+    if (n < 2) return ++serial;
+    unsigned first = numbered(n - 1);
+    return first * 3 + numbered(n - 2);
+}
+
+static void doubling(int n) {
+    if (n > 1) doubling(n - 1), doubling(n - 2);
+    doubled += n == 1 ? doubled : n;
+}
+
+static void limited(int n) {
+    if (n < 2 || budget < 20) return;
+    budget -= n;
+    limited(n - 1), limited(n - 2);
+}
+
 static void hanoi(int n, char from, char to, char via) {
     if (n == 0) return;
     hanoi(n - 1, from, via, to);
@@ -167,5 +187,7 @@ int main(void) {
     for (int i = 0; i < 8; i++) chain[i].left = chain[i].right = &chain[i + 1];
     scramble(chain, 1);
     printf("%u\n", chain[8].value);
+    doubling(8), limited(12);
+    printf("%u %u %u\n", numbered(10), doubled, budget);
     hanoi(5, 'a', 'b', 'c');
 }

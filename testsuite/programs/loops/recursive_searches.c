@@ -39,6 +39,20 @@ static int knapsack(const int *sizes, int n, int room) {
     return with > without ? with : without;
 }
 
+static struct { int target; long found; unsigned visited; } search = { 90 };
+
+static void subsets(const int *sizes, int n, int sum) {
+    search.visited++;
+    if (sum == search.target) search.found += n + 1;
+    for (int i = 0; i < n && sum < search.target; i++) subsets(sizes, i, sum + sizes[i]);
+}
+
+static int walks(int x, int y, int *ends) {
+    if (x == 0 || y == 0) return *ends -= x, 1;
+    int down = walks(x, y - 1, ends);
+    return down + walks(x - 1, y, ends);
+}
+
 static int negamax(unsigned position, int depth) {
     if (depth == 0) return (int)(position >> 20) - 2048;
     int best = -10000;
@@ -99,6 +113,10 @@ int main(void) {
     printf("%ld\n", fib(17));
     printf("%ld %ld %ld\n", queens(255, 0, 0, 0), partitions(15, 15), partitions(90, 80));
     printf("%d %d %a\n", knapsack(sizes, 16, 70), negamax(12345, 6), pairwise(samples, 1000));
+    int ends = 5;
+    subsets(sizes, 16, 0);
+    printf("%ld %u %d\n", search.found, search.visited, walks(8, 7, &ends));
+    printf("%d\n", ends);
     Span found = span(sizes, 1, 14);
     printf("%d %d\n", found.least, found.most);
     for (int end = 1; end < 6; end++) {

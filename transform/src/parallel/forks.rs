@@ -60,21 +60,32 @@ pub(super) fn outline_forks(module: &mut Module) {
         let mut loads: Vec<InstId> = forks.iter().filter_map(|&fork| countdown(&func, fork)).collect();
         loads.sort();
         loads.dedup();
-        forks.into_iter().for_each(|fork| outline_fork(module, id, &mut func, fork));
+        let shared = func.insts_in(func.body).into_iter().filter(|&inst| func[inst].op.is_parallel());
+        let on_any_thread: Vec<InstId> =
+            shared.flat_map(|inst| func.insts_in(func[inst].regions[0])).collect();
+        for fork in forks {
+            outline_fork(module, id, &mut func, fork, on_any_thread.contains(&fork));
+        }
         loads.into_iter().for_each(|load| count_down(&mut func, load));
         module.functions.insert(id, func);
     }
 }
 
-fn outline_fork(module: &mut Module, owner: SymbolId, func: &mut Function, place: InstId) {
+fn outline_fork(
+    module: &mut Module,
+    owner: SymbolId,
+    func: &mut Function,
+    place: InstId,
+    is_on_any_thread: bool,
+) {
     let fork = vacate(func, place);
     let (inst, region, load) = (func[fork].clone(), func[place].regions[0], countdown(func, fork));
     let mut b = Builder::new(func, inst.span);
     let name = format!("{}.task{}", module.symbols[owner].name, module.symbols.len());
     let parent = match load {
         Some(load) => b.func[load].args[0],
-        None if b.func.def(inst.args[2]) == Def::Param(b.func.body) => inst.args[2],
-        // A pass has hidden where it comes from. Any fork may start afresh.
+        None if b.func.def(inst.args[2]) == Def::Param(b.func.body) && !is_on_any_thread => inst.args[2],
+        // The handle is another thread's, or a pass has hidden it. Any fork may start afresh.
         None => b.func.symbol(add_site(module, &format!("{name}.site"), false)),
     };
     let symbol = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));

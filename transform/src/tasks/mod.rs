@@ -7,6 +7,7 @@ mod fork;
 mod group;
 mod recursion;
 mod siblings;
+mod tally;
 #[cfg(test)]
 mod tests;
 mod unloop;
@@ -30,10 +31,9 @@ pub(crate) fn make_tasks(module: &mut Module, memory: &Memory, parallel: Paralle
     let forking: BTreeSet<SymbolId> = proofs.keys().copied().collect();
     let (prices, whole) = (Prices::of(module), &*module);
     // In a recursion, every level would ask the runtime.
-    let plain = module
-        .functions
-        .par_iter()
-        .filter(|(id, func)| !func.returns_twice && !func.strict_float && !calls.recursive.contains(id));
+    let plain = module.functions.par_iter().filter(|(id, func)| {
+        !func.returns_twice && !func.strict_float && !calls.recursive.contains(id) && !forking.contains(id)
+    });
     let found: Vec<(SymbolId, Vec<siblings::Fork>)> = plain
         .map(|(&id, func)| {
             let finder =

@@ -3,7 +3,7 @@
 //! The function itself forks only when its site says so, and then calls the copy, which forks until the runtime hands
 //! it a zero. All other recursive calls go to the function's [serial twin](crate::parallel::Twins).
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use asterix_analysis::loops::independence;
@@ -17,6 +17,7 @@ use asterix_ir::{
 use super::calls::Calls;
 use super::fork::{Parent, Recursion};
 use super::group::{Finder, Group, most_calls, with_contents};
+use super::tally::tally;
 use super::unloop::unloop;
 use super::words::Reason;
 use crate::parallel::add_site;
@@ -32,6 +33,14 @@ pub(super) struct Proof {
     groups: Vec<Group>,
 }
 
+/// A recursion that has been rewritten in the hope of a proof.
+struct Trial {
+    old: Function,
+    /// The function that now recurs.
+    subject: SymbolId,
+    lost_loop: Option<LoopId>,
+}
+
 /// Reports on every recursion, and gives those that become tasks. Only these are changed, if at all.
 pub(super) fn choose(
     module: &mut Module,
@@ -39,45 +48,73 @@ pub(super) fn choose(
     calls: &Calls,
     findings: &mut Findings,
 ) -> BTreeMap<SymbolId, Proof> {
-    let mut before: BTreeMap<SymbolId, (Function, Option<LoopId>)> = BTreeMap::new();
-    for &id in calls.recursive.iter().filter(|&&id| rule_out(module, calls, id).is_ok()).collect::<Vec<_>>() {
-        if let Some((new, source)) = unloop(&module.functions[&id], id, &memory.view(id)) {
-            before.extend(module.functions.insert(id, new).map(|old| (id, (old, source))));
+    let mut trials: BTreeMap<SymbolId, Trial> = BTreeMap::new();
+    for &id in &calls.recursive {
+        if rule_out(module, calls, id).is_ok() {
+            trials.extend(prepare(module, memory, id).map(|trial| (id, trial)));
         }
     }
-    let fresh = (!before.is_empty()).then(|| Memory::analyse(module));
+    let fresh = (!trials.is_empty()).then(|| Memory::analyse(module));
     let (memory, mut proofs, mut analyses) = (fresh.as_ref().unwrap_or(memory), BTreeMap::new(), 0);
     for &id in &calls.recursive {
-        let proof = rule_out(module, calls, id).and_then(|()| {
-            analyses += 1;
-            if analyses > MAX_ANALYSES { Err(Reason::TooMany) } else { prove(module, memory, calls, id) }
+        let subject = trials.get(&id).map_or(id, |trial| trial.subject);
+        let proof =
+            if trials.contains_key(&id) { Ok(()) } else { rule_out(module, calls, id) }.and_then(|()| {
+                analyses += 1;
+                if analyses > MAX_ANALYSES { Err(Reason::TooMany) } else { prove(module, memory, subject) }
+            });
+        let proof = proof.and_then(|proof| {
+            if is_covered(module, memory, calls, id) { Err(Reason::Inside) } else { Ok(proof) }
         });
-        let (func, function) = (&module.functions[&id], module.symbols[id].source_name().to_owned());
+        let (func, function) = (&module.functions[&subject], module.symbols[id].source_name().to_owned());
+        let counts = if subject == id { "" } else { ", each with a count of its own" };
         let (verdict, reason) = match &proof {
-            Ok(proof) if proof.summary.ranges.is_empty() => (
-                Verdict::Parallel,
-                "its recursive calls write nothing that they share, and run as tasks".to_owned(),
-            ),
+            Ok(proof) if proof.summary.ranges.is_empty() => {
+                (Verdict::Parallel, format!("its recursive calls are independent, and run as tasks{counts}"))
+            }
             Ok(_) => (
                 Verdict::Guarded,
-                "its recursive calls run as tasks, if a run-time check finds their ranges apart".to_owned(),
+                format!(
+                    "its recursive calls run as tasks{counts}, if a run-time check finds their ranges apart"
+                ),
             ),
-            Err(reason) => (Verdict::Serial, reason.words(module, id)),
+            Err(reason) => (Verdict::Serial, reason.words(module, subject)),
         };
         findings.tasks.push(TaskReport { span: func.span, function, verdict, reason });
         let Ok(proof) = proof else { continue };
         let forked = proof.groups.iter().flat_map(|group| with_contents(func, &group.insts));
         let loops = forked
-            .filter(|&inst| most_calls(func, id, &[inst]) > 1)
+            .filter(|&inst| most_calls(func, subject, &[inst]) > 1)
             .filter_map(|inst| func[inst].op.loop_tag()?.source);
-        for source in loops.chain(before.remove(&id).and_then(|old| old.1)) {
+        for source in loops.chain(trials.remove(&id).and_then(|trial| trial.lost_loop)) {
             let words = "its recursive calls run as tasks".to_owned();
             findings.remarks.push(Remark { source, says: Says::Shared("tasks", verdict), words });
         }
-        proofs.insert(id, proof);
+        proofs.insert(subject, proof);
     }
-    module.functions.extend(before.into_iter().map(|(id, old)| (id, old.0)));
+    for (id, trial) in trials {
+        module.functions.remove(&trial.subject);
+        module.functions.insert(id, trial.old);
+        if trial.subject != id {
+            // Ids must last, so the symbol stays, as a declaration that asks nothing of the linker.
+            module.symbols[trial.subject].linkage = Linkage::Weak;
+        }
+    }
     proofs
+}
+
+fn prepare(module: &mut Module, memory: &Memory, id: SymbolId) -> Option<Trial> {
+    let (func, view) = (&module.functions[&id], memory.view(id));
+    let (subject, lost_loop, new) = match tally(func, [id, module.symbols.next_key()], &view) {
+        Some([outer, inner]) => {
+            let name = format!("{}.tally", module.symbols[id].name);
+            let subject = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
+            module.functions.insert(subject, inner);
+            (subject, None, outer)
+        }
+        None => unloop(func, id, &view).map(|(new, lost_loop)| (id, lost_loop, new))?,
+    };
+    Some(Trial { old: module.functions.insert(id, new)?, subject, lost_loop })
 }
 
 /// What needs no analysis.
@@ -104,22 +141,25 @@ fn rule_out(module: &Module, calls: &Calls, id: SymbolId) -> Result<(), Reason> 
     }
 }
 
-fn prove(module: &Module, memory: &Memory, calls: &Calls, id: SymbolId) -> Result<Proof, Reason> {
+fn prove(module: &Module, memory: &Memory, id: SymbolId) -> Result<Proof, Reason> {
     let summary = summarize(module, memory, id).map_err(Reason::Refused)?;
     let Finder { groups, hindrance, .. } =
         Finder::run(&module.functions[&id], id, memory.view(id), &summary.effects);
     if groups.iter().all(|group| group.most_calls < 2) {
         return Err(hindrance.map_or(Reason::Chain, Reason::Hindered));
     }
-    let callers: BTreeSet<SymbolId> = calls.callers(id).filter(|&caller| caller != id).collect();
-    let is_covered = |&caller: &SymbolId| {
-        let func = &module.functions[&caller];
-        is_only_in_shared_loops(func, memory, (caller, id), func.body)
-    };
-    if !callers.is_empty() && calls.is_closed(module, id) && callers.iter().all(is_covered) {
-        return Err(Reason::Inside);
-    }
     Ok(Proof { summary, groups })
+}
+
+/// Whether every call from outside is in a loop that threads share.
+fn is_covered(module: &Module, memory: &Memory, calls: &Calls, id: SymbolId) -> bool {
+    let mut callers = calls.callers(id).filter(|&caller| caller != id).peekable();
+    callers.peek().is_some()
+        && calls.is_closed(module, id)
+        && callers.all(|caller| {
+            let func = &module.functions[&caller];
+            is_only_in_shared_loops(func, memory, (caller, id), func.body)
+        })
 }
 
 fn is_only_in_shared_loops(

@@ -73,7 +73,7 @@ impl Reason {
             }
             Reason::Refused(Refusal { at, cause: Cause::SharedState { is_read: false } }) => {
                 return format!(
-                    "every call may write {}; returning a result instead would free it",
+                    "every call may write {}; a result that is returned, or an integer that is only added to, would free it",
                     site(at)
                 );
             }
