@@ -16,6 +16,10 @@ use crate::plan::{Remark, Says};
 /// An iteration that only allocates and fills a few fields would spend its time in the allocator's locks.
 const MIN_CYCLES_PER_ALLOCATION: f64 = 150.0;
 
+/// A first pass also keeps the lowest and highest address, which in a light loop takes as long as the rest.
+const FIRST_PASS_FACTOR: f64 = 2.5;
+const MAX_REPEATED: f64 = 1.25;
+
 pub(super) struct Candidate {
     pub for_loop: InstId,
     pub remedies: Remedies,
@@ -148,10 +152,10 @@ impl Finder<'_> {
         }
         let cycles = self.cycles(body, None);
         let windows = remedies.tallies.iter().map(|tally| match &tally.window {
-            Window::Inspected(slice, _) => self.cycles(body, Some(slice)),
+            Window::Inspected(slice, _) => self.cycles(body, Some(slice)) * FIRST_PASS_FACTOR,
             Window::Known { .. } => 0.0,
         });
-        let repeated = windows.sum::<f64>() / cycles;
+        let repeated = windows.map(|own| (own / cycles).min(MAX_REPEATED)).sum();
         let inspecting =
             remedies.inspection.as_ref().map_or(0.0, |found| self.cycles(body, Some(&found.slice)));
         let work = (self.parallel == Parallel::Auto).then(|| self.prices.work(func, for_loop, 1.0));
