@@ -96,7 +96,8 @@ fn an_index_array_is_tried_in_order_and_then_with_a_bitmap() {
         "static double out[99999]; static int order[99999];
          double f(int n) { order[n] = n; for (int i = 0; i < n; i++) out[order[i]] = sin(i); return out[5]; }",
     );
-    assert_snapshot!(format!("{}\n\n{after}", loops[0].reason));
+    assert!(loops[0].reason.contains("no two iterations meet in `out[order[i]]`"), "{}", loops[0].reason);
+    assert_snapshot!(after);
 }
 
 #[test]
