@@ -111,7 +111,9 @@ impl<'m> Flows<'m> {
             }
         }
         for &result in &site.results {
-            self.library_result(entry.returns, (scope.func, inst), &args, data, result);
+            // What the runtime lends is given back before the function returns.
+            let origin = if entry.barrier.is_none() { Origin::Frame(scope.symbol) } else { Origin::Other };
+            self.library_result((entry.returns, origin), (scope.func, inst), &args, data, result);
         }
     }
 
@@ -125,7 +127,7 @@ impl<'m> Flows<'m> {
 
     fn library_result(
         &mut self,
-        returns: Returns,
+        (returns, origin): (Returns, Origin),
         (func, call): (&Function, InstId),
         args: &[Node],
         data: Node,
@@ -138,16 +140,12 @@ impl<'m> Flows<'m> {
             Returns::DataOrForeign => self.mix(&[data, Node::OUTSIDE], result),
             Returns::Within(position) => self.mix(args.get(position..=position).unwrap_or_default(), result),
             Returns::Fresh => {
-                self.allocate(result, Origin::Other, Stride::ANY);
+                self.allocate(result, origin, Stride::ANY);
                 self.store(result, data, Range::WHOLE);
             }
             Returns::Blank(skipped) => {
                 let size = operands.get(skipped..).filter(|factors| !factors.is_empty());
-                self.allocate(
-                    result,
-                    Origin::Other,
-                    size.map_or(Stride::ANY, |factors| product(func, factors)),
-                );
+                self.allocate(result, origin, size.map_or(Stride::ANY, |factors| product(func, factors)));
             }
             // Standing for the old block too gives the new one its contents, field by field.
             Returns::Resized => {

@@ -11,6 +11,8 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_return", plain("f", Number)),
     ("__asterix_apart", plain("w.", Number)),
     ("__asterix_product", plain("wwrr", Number)),
+    // Histograms.
+    ("__asterix_copies", plain("....", Number)),
     // Speculation. Each call updates the round or a window, which keeps them in order.
     ("__asterix_worth", plain("..", Number).errno()),
     ("__asterix_round __asterix_enter __asterix_leave __asterix_kept", plain("u....", Number).errno()),

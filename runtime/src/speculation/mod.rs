@@ -138,7 +138,7 @@ pub unsafe extern "C" fn __asterix_kept(round: &Round) -> usize {
 ///
 /// The piece is kept, and those before it are committed.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn __asterix_commit(round: &Round, piece: usize, buffer: usize, _buffer: *mut u8) {
+pub unsafe extern "C" fn __asterix_commit(round: &Round, piece: usize, buffer: usize, _shared: *mut u8) {
     // SAFETY: the caller's promise.
     unsafe { (*round.window(piece, buffer)).commit() }
 }

@@ -3,8 +3,7 @@
 use asterix_analysis::loops::{Condition, Poly};
 use asterix_analysis::memory::Memory;
 use asterix_ir::{
-    BinOp, Builder, Cmp, Copier, Function, InstId, Iterations, Module, Purity, Type, Value, Values,
-    Visibility, Wrap,
+    BinOp, Builder, Cmp, Copier, Function, InstId, Iterations, Module, Type, Value, Values, Visibility, Wrap,
 };
 use asterix_oracle::Work;
 
@@ -118,9 +117,6 @@ impl Sharer<'_> {
 
     /// Asks the runtime for a number of pieces, and goes the serial way if that is one.
     pub fn pieces(&mut self, b: &mut Builder, extra: Value, bytes: Value) -> Value {
-        // It touches no memory of the program's, and any answer is right.
-        let entry = self.module.import("__asterix_copies");
-        self.module.symbols[entry].purity = Purity::Const;
         let (args, one) = ([self.work, extra, bytes, self.trips], b.i64(1));
         let pieces = self.call(b, "__asterix_copies", &args, &[Type::I64])[0];
         let is_shared = b.compare(Cmp::SLt, one, pieces);

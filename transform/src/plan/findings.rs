@@ -49,22 +49,29 @@ impl Findings {
 
     pub(super) fn amend(&self, source: LoopId, report: &mut LoopReport) {
         let remarks = || self.remarks.iter().filter(|remark| remark.source == source);
+        // The passes put their forms ahead of the original in turn, so a later one is the fallback of an earlier one.
+        let (planned, mut freed, mut shared) = (report.verdict, Vec::new(), Vec::new());
         for Remark { says, words, .. } in remarks() {
             match *says {
-                Says::Shared(form, verdict) if report.verdict == Verdict::Serial => {
-                    (report.verdict, report.reason) = (verdict, words.clone());
+                Says::Shared(form, _) | Says::Freed(form, _) if report.forms.contains(&form) => {}
+                Says::Shared(form, verdict) => {
+                    report.verdict = report.verdict.max(verdict);
                     report.forms.push(form);
+                    shared.push(words.clone());
                 }
-                Says::Freed(form, verdict)
-                    if report.verdict != Verdict::Serial && !report.forms.contains(&form) =>
-                {
-                    (report.verdict, report.reason) =
-                        (report.verdict.min(verdict), format!("{words}; then {}", report.reason));
+                Says::Freed(form, verdict) if planned != Verdict::Serial => {
+                    report.verdict = report.verdict.min(verdict);
                     report.forms.push(form);
+                    freed.push(words.clone());
                 }
                 _ => {}
             }
         }
+        if planned != Verdict::Serial || shared.is_empty() {
+            freed.push(std::mem::take(&mut report.reason));
+            shared.insert(0, freed.join("; then "));
+        }
+        report.reason = shared.join("; failing that, ");
         for Remark { words, .. } in remarks().filter(|remark| remark.says == Says::Refused) {
             if report.verdict == Verdict::Serial && !report.reason.contains(words) {
                 report.reason += &format!("; {words}");
