@@ -24,7 +24,7 @@ use paths::{Anchor, Explorer, GivenUp, Path, Symbolic};
 use survey::Survey;
 
 /// For one function, in rows of elimination.
-const FUEL: usize = 6_000_000;
+const FUEL: usize = 2_000_000;
 const MAX_INDEX_PARAMS: usize = 6;
 
 /// Holds for every call whose arguments meet the preconditions.

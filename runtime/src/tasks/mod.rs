@@ -176,8 +176,8 @@ impl Session {
 
     fn run(&self, fork: &Fork, position: u32, thread: u32, more_levels: u32) {
         let index = fork.order.index(position);
-        // SAFETY: promised to `__asterix_fork`; each position is handed out once, and the order is a permutation.
         let call = |handle| {
+            // SAFETY: promised to `__asterix_fork`; each position is handed out once, and the order is a permutation.
             fork.last_error.watch(index, || unsafe { (fork.task)(fork.context, index.into(), handle) })
         };
         let limit = if self.is_test { LEVELS_IN_TESTS } else { self.site.limit() };

@@ -34,24 +34,16 @@ impl Twins {
     /// Adds the twins, and has them and all prunes call twins.
     pub fn install(self, module: &mut Module) {
         let names: BTreeMap<SymbolId, SymbolId> = self.0.iter().map(|(&id, twin)| (id, twin.0)).collect();
-        let mut leaves = leaves(module);
+        let leaves = leaves(module);
         for (id, func) in module.functions.iter_mut().filter(|_| !names.is_empty()) {
             for inst in func.insts_in(func.body) {
                 if matches!(func[inst].op, Op::Prune { .. }) && !is_fork(&func[inst].op) {
                     redirect(func, func[inst].regions[0], &names);
                 }
             }
-            let body = func.body;
-            redirect(
-                func,
-                body,
-                &leaves
-                    .remove(id)
-                    .and_then(|leaf| names.get_key_value(&leaf))
-                    .map(|(&a, &b)| (a, b))
-                    .into_iter()
-                    .collect(),
-            );
+            if let Some(leaf) = leaves.get(id) {
+                redirect(func, func.body, &BTreeMap::from([(*leaf, names[leaf])]));
+            }
         }
         for (id, mut twin) in self.0.into_values() {
             let body = twin.body;
