@@ -60,7 +60,9 @@ pub(super) fn find(subject: &Subject, body: &Body, touched: &[Touch]) -> (Vec<Bl
     for unit in &body.units {
         for &inst in &unit.insts {
             let is_local = matches!(func[inst].op, Op::Local { .. } | Op::DynamicLocal { .. });
-            if !is_local && !view.is_allocation(func, inst) {
+            let is_borrowed =
+                func.callee(inst).is_some_and(|id| &*subject.module.symbols[id].name == "__asterix_borrow");
+            if !is_local && !is_borrowed && !view.is_allocation(func, inst) {
                 continue;
             }
             let base = func.result(inst);

@@ -14,7 +14,9 @@ use crate::loops::{Edge, Flow};
 use crate::memory::ObjectSet;
 
 /// The most that a replay may cost, as a part of the units that it frees.
-const MAX_SHARE: f64 = 0.4;
+const MAX_SHARE: f64 = 0.3;
+/// The iterations assumed of a loop without a count. Around a generator, it usually rejects a few samples.
+const RETRIES: f64 = 1.5;
 const MAX_CARRIED: usize = 24;
 
 #[derive(Clone, Default)]
@@ -52,9 +54,12 @@ pub(super) fn find(subject: &Subject, body: &Body, touched: &[Touch]) -> Replay 
     }
     let mut all = Replay::default();
     for slice in (0..body.carried.len()).filter_map(|position| slicer.slice(position)) {
-        let is_entered = |part: Part| matches!(part, Part::Inst(inst) if slice.insts.contains(&inst));
-        let freed: f64 = body.units.iter().filter(|unit| is_entered(unit.part)).map(|unit| unit.cycles).sum();
-        if slicer.cycles(body.region, &slice.insts) < MAX_SHARE * freed {
+        let entered = body
+            .units
+            .iter()
+            .filter(|unit| matches!(unit.part, Part::Inst(inst) if slice.insts.contains(&inst)));
+        let freed = FxHashSet::from_iter(entered.flat_map(|unit| &unit.insts).chain(&body.opened).copied());
+        if slicer.cycles(body.region, &slice.insts) < MAX_SHARE * slicer.cycles(body.region, &freed) {
             all.carried.extend(slice.carried);
             all.insts.extend(slice.insts);
         }
@@ -124,9 +129,11 @@ impl Slicer<'_> {
     fn cycles(&self, region: RegionId, insts: &FxHashSet<InstId>) -> f64 {
         let Subject { func, cycles, frequency, .. } = *self.subject;
         let of = |inst: InstId| match &func[inst].regions[..] {
-            // A recurrence waits for each result, so it costs more than its share of the throughput.
-            [] => 2.0 * cycles(inst),
-            regions => frequency(inst) * regions.iter().map(|&inner| self.cycles(inner, insts)).sum::<f64>(),
+            [] => cycles(inst),
+            regions => {
+                let times = if matches!(func[inst].op, Op::Loop(_)) { RETRIES } else { frequency(inst) };
+                times * regions.iter().map(|&inner| self.cycles(inner, insts)).sum::<f64>()
+            }
         };
         func[region].insts.iter().copied().filter(|inst| insts.contains(inst)).map(of).sum()
     }

@@ -139,7 +139,7 @@ impl Scan<'_> {
         let Subject { module, program, .. } = *self.subject;
         let (func, view) = (module.functions.get(&function)?, self.subject.memory.view(function));
         match func[inst].op {
-            Op::Alloca | Op::VaStart | Op::VaArg | Op::VaRecord(_) | Op::Tiles(_) => return None,
+            Op::Alloca | Op::VaStart | Op::VaArg | Op::VaRecord(_) => return None,
             _ if func[inst].op.is_pure() || program.loaded_file(func, inst).is_some() => return Some(()),
             Op::Load(Order::Plain) if is_in_character_table(module, func, &view, func[inst].args[0]) => {
                 return Some(());
@@ -147,8 +147,7 @@ impl Scan<'_> {
             _ => {}
         }
         let name = func.callee(inst).map_or("", |callee| &module.symbols[callee].name);
-        (!CLOCKS.contains(&name) && !ERRNO_READERS.contains(&name) && !name.starts_with("__asterix_"))
-            .then_some(())?;
+        (!CLOCKS.contains(&name) && !ERRNO_READERS.contains(&name)).then_some(())?;
         let file = |value: Value| match func.def(value) {
             Def::Result(load) => program.loaded_file(func, load).map(File::Standard).or_else(|| known(value)),
             _ => known(value),

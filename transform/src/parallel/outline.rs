@@ -9,7 +9,8 @@
 
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module,
-    Op, RegionId, Signature, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values, Visibility,
+    Op, RegionId, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values,
+    Visibility,
 };
 
 use super::record::Record;
@@ -33,6 +34,9 @@ fn outline_in(module: &mut Module, id: SymbolId) {
     let Some(mut func) = module.functions.remove(&id) else { return };
     // Inner prunes go first, so that none is left in a proxy.
     for inst in func.insts_in(func.body).into_iter().rev() {
+        if func[inst].op.is_parallel() {
+            repeat_splats(&mut func, inst);
+        }
         if matches!(func[inst].op, Op::Prune { .. }) {
             let symbols = Symbols::declare(module, id);
             let proxy = outline_prune(module, &mut func, inst, &symbols);
@@ -42,6 +46,23 @@ fn outline_in(module: &mut Module, id: SymbolId) {
         }
     }
     module.functions.insert(id, func);
+}
+
+/// Makes the splats that were hoisted out of a piece again within it. Passed as a vector, a shift count would look
+/// different in each lane, which is many times slower.
+fn repeat_splats(func: &mut Function, parallel: InstId) {
+    let (piece, mut repeated, mut copies) = (func[parallel].regions[0], Substitution::default(), Vec::new());
+    for capture in func.captures(piece) {
+        if let Def::Result(splat) = func.def(capture)
+            && func[splat].op == Op::Splat
+        {
+            let copy = Copier::within().inst(func, splat);
+            repeated.insert(capture, func.result(copy));
+            copies.push(copy);
+        }
+    }
+    repeated.apply(func, piece);
+    func[piece].insts.splice(..0, copies);
 }
 
 struct Symbols {

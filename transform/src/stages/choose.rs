@@ -22,6 +22,8 @@ const MIN_TOTAL: f64 = 40_000.0;
 const MIN_TRIPS_AROUND_SHARED: i64 = 16;
 const LARGE_INNER_LOOP: f64 = 200_000.0;
 const MIN_SHARED_TRIPS: u64 = 64;
+const COMPARISON: f64 = 16.0;
+const GUESSED_SORTED: f64 = 64.0;
 /// A refusal is worth telling for an iteration of this many cycles.
 const HOT: f64 = 200.0;
 
@@ -81,10 +83,21 @@ impl Chooser<'_> {
             && independence(self.func, &self.memory.view(self.id), inst).is_ok()
     }
 
+    /// The prices take every call of the library for a short one, which sorting is not.
+    fn cycles(&self, inst: InstId) -> f64 {
+        let func = self.func;
+        match (func.callee(inst).map(|id| &*self.module.symbols[id].name), func[inst].args.get(2)) {
+            (Some("qsort"), Some(&count)) => {
+                let count = func.const_int(count).map_or(GUESSED_SORTED, |count| count.max(1) as f64);
+                COMPARISON * count * count.log2()
+            }
+            _ => self.prices.cycles(func, inst),
+        }
+    }
+
     fn consider(&self, looping: InstId, found: &mut Choice) -> Option<()> {
         let Chooser { module, memory, program, func, .. } = *self;
-        let (cycles, frequency) =
-            (&|inst| self.prices.cycles(func, inst), &|inst| Prices::frequency(func, inst));
+        let (cycles, frequency) = (&|inst| self.cycles(inst), &|inst| Prices::frequency(func, inst));
         let tag = func[looping].op.loop_tag()?;
         let total: f64 = func[func[looping].regions[0]].insts.iter().map(|&inst| cycles(inst)).sum();
         let is_free = tag.hints == Default::default() && tag.iterations == Iterations::Unknown;
@@ -129,17 +142,19 @@ impl Chooser<'_> {
             return Some(Plan { looping, pipeline, layout, min_trips, estimate: i64::MAX, max_copied });
         }
         let mut min_trips = (MIN_TOTAL / pure) as i64 + if is_counted { 2 } else { 0 };
-        let is_long = |inst: &InstId| {
-            matches!(func[*inst].op, Op::For { .. }) && most_trips(func, *inst) > MIN_SHARED_TRIPS
+        let around_shared = MIN_TRIPS_AROUND_SHARED / if is_counted { 1 } else { 4 };
+        let is_shared = |&inst: &InstId| match func[inst].op {
+            Op::For { .. } => most_trips(func, inst) > MIN_SHARED_TRIPS && self.is_independent(inst),
+            _ => false,
         };
-        let shared = func
-            .insts_in(pipeline.body.region)
-            .into_iter()
-            .filter(is_long)
-            .filter(|&inst| self.is_independent(inst));
+        let insts = func.insts_in(pipeline.body.region);
+        let shared = insts.iter().copied().filter(is_shared);
+        if insts.iter().any(|&inst| matches!(func[inst].op, Op::Tiles(_))) {
+            min_trips = min_trips.max(around_shared);
+        }
         if let Some(cycles) = shared.map(subject.cycles).reduce(f64::max) {
             (cycles < LARGE_INNER_LOOP.max(pure / 2.0)).then_some(())?;
-            min_trips = min_trips.max(MIN_TRIPS_AROUND_SHARED / if is_counted { 1 } else { 4 });
+            min_trips = min_trips.max(around_shared);
         }
         let estimate = (pure + serial) as i64;
         (!is_counted || most_trips(func, looping) >= min_trips as u64).then_some(Plan {
