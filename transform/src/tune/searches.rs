@@ -18,7 +18,10 @@ pub fn branch_in_searches(func: &mut Function) {
             continue;
         }
         for carried in classify_each(func, for_loop).into_iter().flatten() {
-            if let CarriedKind::Best(contest) = carried.kind {
+            // In vector lanes, each lane has its own search and its own outcome.
+            if let CarriedKind::Best(contest) = carried.kind
+                && !func.ty(contest.condition).is_vector()
+            {
                 branch_on(func, for_loop, contest.condition, &mut results);
             }
         }
