@@ -45,7 +45,7 @@ impl Writer {
 
     /// Mostly nothing.
     fn slip(&mut self) -> &'static str {
-        if self.0.u8(..9) == 0 { self.pick(&[" + 1", " - 1"]) } else { "" }
+        if self.0.u8(..14) == 0 { self.pick(&[" + 1", " - 1"]) } else { "" }
     }
 
     /// A recursion over `a[lo..hi)` and `b[lo..hi)`, whose parameters come in one of four styles.
@@ -72,8 +72,8 @@ impl Writer {
         self.0.shuffle(&mut calls);
         let [one, other] = calls;
         let (between, condition) = (
-            self.pick(&["", "", "", "", "total += lo;", "b[mid]++;"]),
-            self.pick(&["", "", "if (hi % 5) ", "if (r % 5) "]),
+            self.pick(&["", "", "", "", "", "", "", "total += lo;", "total += 2;", "b[mid]++;"]),
+            self.pick(&["", "", "", "", "", "if (hi % 5) ", "if (lo % 3) ", "if (r % 5) "]),
         );
         let after = if self.0.bool() { self.work(ty) } else { String::new() };
         let root = call(
@@ -178,7 +178,7 @@ static unsigned run(void) {{ return {root}; }}
             "total = total * 3 + v;",
             "second[k] ^= v;",
         ]);
-        let salt = self.pick(&["k", "k", "second[k]", "best"]);
+        let salt = self.pick(&["k", "k", "k", "third[k]", "second[k]", "best"]);
         format!(
             "static unsigned f(unsigned state, int depth) {{
     unsigned best = 1;

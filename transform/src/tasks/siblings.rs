@@ -196,7 +196,7 @@ impl Finder<'_> {
         };
         let insts = |wanted| seated(wanted).map(|node| node.inst).collect::<Vec<_>>();
         let branches: Vec<_> = (0..count).map(|number| insts(Seat::Branch(number))).collect();
-        let spans = branches.iter().map(|branch| source_span(func, branch[0])).collect();
+        let spans = source_spans(func, &branches);
         let after = seated(Seat::After).chain(nodes[window..].iter().copied()).collect();
         Some((Fork { region, before: insts(Seat::Before), branches, spans }, after))
     }
@@ -228,11 +228,26 @@ impl Finder<'_> {
     }
 }
 
-/// Where the user sees a loop or call in this function: for an inlined loop, at the outermost call.
-fn source_span(func: &Function, inst: InstId) -> Span {
-    let first = with_contents(func, &[inst]).into_iter().find(|&inner| func[inner].op.loop_tag().is_some());
-    let first = &func[first.unwrap_or(inst)];
-    first.op.loop_tag().and_then(|tag| tag.inlined_at.last().copied()).unwrap_or(first.span)
+/// Where the user sees the branches part: at the outermost of their inlined calls that they do not all share.
+fn source_spans(func: &Function, branches: &[Vec<InstId>]) -> Vec<Span> {
+    let trail = |branch: &Vec<InstId>| -> Vec<Span> {
+        let first =
+            with_contents(func, &branch[..1]).into_iter().find(|&inner| func[inner].op.loop_tag().is_some());
+        let first = &func[first.unwrap_or(branch[0])];
+        first
+            .op
+            .loop_tag()
+            .iter()
+            .flat_map(|tag| tag.inlined_at.iter().rev().copied())
+            .chain([first.span])
+            .collect()
+    };
+    let trails: Vec<Vec<Span>> = branches.iter().map(trail).collect();
+    let is_shared = |&depth: &usize| {
+        trails.iter().all(|trail| depth + 1 < trail.len() && trail[depth] == trails[0][depth])
+    };
+    let depth = (0..).take_while(is_shared).count();
+    trails.iter().map(|trail| trail[depth]).collect()
 }
 
 impl Fork {

@@ -12,8 +12,8 @@ use asterix_analysis::loops::{Flow, Use};
 use asterix_analysis::memory::{Address, MemoryView};
 use asterix_analysis::ranges::steady_params;
 use asterix_ir::{
-    BinOp, Builder, Cmp, Def, Exit, Function, InstId, Op, Order, RegionId, Substitution, SymbolId, Target,
-    Type, Value, Values, Wrap,
+    BinOp, Builder, Cast, Cmp, Def, Exit, Function, InstId, Op, Order, RegionId, Substitution, SymbolId,
+    Target, Type, Value, Values, Wrap,
 };
 
 use crate::scalar::{clean, tidy};
@@ -70,8 +70,10 @@ pub(super) fn tally(
     for (number, &first) in firsts.iter().enumerate() {
         for step in additions(&func, first, old.signature.results.len() + number)? {
             // A part of the count may overflow where the whole does not.
-            if let Op::Binary(_, wrap) = &mut func[step].op {
-                *wrap = Wrap::Wraps;
+            match &mut func[step].op {
+                Op::Binary(_, wrap) => *wrap = Wrap::Wraps,
+                Op::Cast(cast @ Cast::Narrow) => *cast = Cast::Truncate,
+                _ => {}
             }
         }
         zeros.insert(first, func.constant(types[number], 0));
@@ -138,13 +140,20 @@ fn additions(func: &Function, first: Value, position: usize) -> Option<Vec<InstI
                     steps.push(inst);
                     pending.push(func.result(inst));
                 }
+                // Only the low bits are kept in the end.
+                Use::Operand(inst) if is_resize(func, inst, func.ty(first)) => {
+                    steps.push(inst);
+                    pending.push(func.result(inst));
+                }
                 Use::Opaque => {}
                 _ => return None,
             }
         }
         chain.insert(value);
     }
-    let adds_once = |&step: &InstId| match [0, 1].map(|side| chain.contains(&func[step].args[side])) {
+    let adds_once = |&step: &InstId| match [0, 1]
+        .map(|side| func[step].args.get(side).is_some_and(|arg| chain.contains(arg)))
+    {
         [true, false] => true,
         [false, true] => matches!(func[step].op, Op::Binary(BinOp::Add, _)),
         _ => false,
@@ -162,6 +171,11 @@ fn additions(func: &Function, first: Value, position: usize) -> Option<Vec<InstI
         && steps.iter().all(adds_once)
         && func.regions_in(func.body).iter().all(is_kept))
     .then_some(steps)
+}
+
+fn is_resize(func: &Function, inst: InstId, least: Type) -> bool {
+    matches!(func[inst].op, Op::Cast(Cast::ZeroExtend | Cast::SignExtend | Cast::Truncate | Cast::Narrow))
+        && func.ty(func.result(inst)).bits() >= least.bits()
 }
 
 /// It touches a counter only where the recursion would have.
