@@ -26,7 +26,7 @@ pub(crate) use files::{Channel, Stream, Transfer};
 pub use program::Program;
 pub use replay::Replay;
 pub use stages::{Pipeline, Stage, pipeline};
-pub use touch::File;
+pub use touch::{CLOCKS, File};
 
 /// A loop, with the facts around it.
 #[derive(Clone, Copy)]

@@ -14,7 +14,7 @@ const MAX_ACCESSES: usize = 48;
 const MAX_CALLED: usize = 3000;
 const MAX_CALL_DEPTH: usize = 6;
 /// These have to stay beside the work that they time or pace.
-const CLOCKS: [&str; 7] =
+pub const CLOCKS: [&str; 7] =
     ["clock", "time", "gettimeofday", "clock_gettime", "timespec_get", "sleep", "usleep"];
 
 /// A file that is known before the loop starts.

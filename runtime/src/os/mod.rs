@@ -67,14 +67,20 @@ fn stack_limit() -> Option<usize> {
 /// As much of a small file of the kernel as fits the buffer.
 pub fn read_file<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
     const O_CLOEXEC: usize = 0o2000000;
-    // SAFETY: the path is terminated, the read stays within the buffer, and the descriptor is our own.
-    let length = unsafe {
-        let file = syscall(Call::Open, [path.as_ptr() as usize, O_CLOEXEC, 0, 0])?;
-        let length = syscall(Call::Read, [file, buffer.as_mut_ptr() as usize, buffer.len(), 0]);
-        syscall(Call::Close, [file, 0, 0, 0]);
-        length
-    };
-    buffer.get(..length?)
+    // SAFETY: the path is terminated.
+    let file = unsafe { syscall(Call::Open, [path.as_ptr() as usize, O_CLOEXEC, 0, 0]) }?;
+    let mut length = 0;
+    // The kernel gives about a page at a time.
+    while let Some(rest) = buffer.get_mut(length..) {
+        // SAFETY: the read stays within the buffer.
+        match unsafe { syscall(Call::Read, [file, rest.as_mut_ptr() as usize, rest.len(), 0]) } {
+            Some(0) | None => break,
+            Some(read) => length += read,
+        }
+    }
+    // SAFETY: the descriptor is our own.
+    unsafe { syscall(Call::Close, [file, 0, 0, 0]) };
+    buffer.get(..length)
 }
 
 pub struct FileStatus {

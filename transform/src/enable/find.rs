@@ -99,7 +99,7 @@ impl Finder<'_> {
     fn inst(&mut self, inst: InstId) -> bool {
         let func = self.func;
         let obstacle = match func[inst].op {
-            Op::Tiles(_) => return true,
+            Op::Prune { .. } | Op::Tiles(_) => return true,
             Op::For { step: 1, .. } => match independence(func, &self.memory, inst) {
                 Ok(_) if func[inst].op.loop_tag().is_some_and(|tag| tag.hints.serial) => None,
                 Ok(_) => {
@@ -145,7 +145,7 @@ impl Finder<'_> {
             |inst: InstId| func[inst].op.loop_tag().is_some_and(|tag| tag.iterations != Iterations::Unknown);
         let insts = func.insts_in(body);
         if may_round_freely(func, insts.iter().copied().chain([for_loop]))
-            || insts.iter().any(|&inst| matches!(func[inst].op, Op::Tiles(_)) || is_ordered(inst))
+            || insts.iter().any(|&inst| func[inst].op.is_parallel() || is_ordered(inst))
             || most_trips(func, for_loop) < 2
         {
             return Err(None);

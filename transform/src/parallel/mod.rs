@@ -15,5 +15,6 @@ pub(crate) use blocks::is_light;
 pub(crate) use forks::add_site;
 pub(crate) use interleave::{Interleaving, SHORT};
 pub(crate) use outline::outline;
+pub(crate) use prune::allow_overflow;
 pub(crate) use record::Record;
 pub(crate) use twins::Twins;

@@ -78,7 +78,7 @@ pub(super) fn make_prune(b: &mut Builder, for_loop: InstId, cycles: Value) -> Va
 }
 
 /// A piece's partial sum may overflow where the running total would not.
-fn allow_overflow(func: &mut Function, reduction: &Carried) {
+pub(crate) fn allow_overflow(func: &mut Function, reduction: &Carried) {
     for &value in &reduction.chain {
         if let Def::Result(inst) = func.def(value)
             && let Op::Binary(_, wrap) = &mut func[inst].op

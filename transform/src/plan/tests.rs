@@ -145,3 +145,22 @@ fn an_iteration_may_allocate_for_itself() {
          void frees(int **all, int n) { for (int i = 0; i < n; i++) free(all[i]); }"
     ));
 }
+
+#[test]
+fn hot_serial_loops_get_a_suggestion() {
+    let mut module = crate::testing::module(
+        "int unknown(int); double a[1000000];
+         double sum(void) { double s = 0; for (int i = 0; i < 1000000; i++) s += a[i]; return s; }
+         void call(void) { for (int i = 0; i < 1000000; i++) a[i] = unknown(i); }
+         void shift(void) { for (int i = 0; i < 999999; i++) a[i] = a[i + 1] * 3; }
+         void prefix(void) { for (int i = 1; i < 1000000; i++) a[i] += a[i - 1]; }
+         double cold(void) { double s = 0; for (int i = 0; i < 40; i++) s += a[i]; return s; }",
+    );
+    let plan = optimize(&mut module, &Options::default(), &mut |_, _| {});
+    let lines = plan.loops(&module).into_iter();
+    assert_snapshot!(String::from_iter(lines.map(|report| format!(
+        "{}: {}\n",
+        report.span.line,
+        report.suggestion.unwrap_or_default()
+    ))));
+}

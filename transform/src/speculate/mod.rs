@@ -15,6 +15,7 @@ mod words;
 use asterix_analysis::loops::{independence, most_trips};
 use asterix_analysis::memory::{Memory, MemoryView};
 use asterix_analysis::scratch::{Costs, Part, Speculation, speculation};
+use asterix_analysis::streams::{CLOCKS, Program};
 use asterix_ir::{
     Builder, Function, InstId, Iterations, Module, Op, RegionId, SymbolId, Type, Value, Values, Visibility,
 };
@@ -33,7 +34,6 @@ const MIN_TRIPS: u64 = 4;
 /// The head is copied several times. Both are numbers of instructions: for one loop, and for the program.
 const MAX_BODY: usize = 4000;
 const BUDGET: usize = 12_000;
-const CLOCKS: [&str; 5] = ["clock", "time", "gettimeofday", "clock_gettime", "timespec_get"];
 
 struct Candidate {
     function: SymbolId,
@@ -52,7 +52,7 @@ pub(crate) fn speculate(module: &mut Module, memory: &Memory, parallel: Parallel
         })
         .collect();
     found.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
-    let watches_errno = !found.is_empty() && may_read_errno(module, memory);
+    let watches_errno = !found.is_empty() && Program::of(module, memory).reads_errno;
     let (mut findings, mut budget, mut changed) = (Findings::default(), BUDGET, Vec::new());
     for Candidate { function, for_loop, plan, .. } in found {
         let Some(mut func) = module.functions.remove(&function) else { continue };
@@ -76,17 +76,6 @@ pub(crate) fn speculate(module: &mut Module, memory: &Memory, parallel: Parallel
         .filter(|(id, _)| changed.contains(id))
         .for_each(|(_, func)| crate::scalar::tidy(func));
     Findings { changed: !changed.is_empty(), ..findings }
-}
-
-fn may_read_errno(module: &Module, memory: &Memory) -> bool {
-    let reads_unseen = |(&id, func): (&SymbolId, &Function)| {
-        func.insts_in(func.body).into_iter().any(|inst| memory.view(id).may_read_errno_unseen(func, inst))
-    };
-    module.find("main").is_none()
-        || ["__errno_location", "perror", "vprintf", "vfprintf"]
-            .iter()
-            .any(|name| module.find(name).is_some())
-        || module.functions.iter().any(reads_unseen)
 }
 
 struct Finder<'a> {

@@ -20,6 +20,7 @@ use rustc_hash::FxHashSet;
 
 use super::{call, piece, word};
 use crate::materialize::{Materializer, vacate};
+use crate::parallel::allow_overflow;
 
 const SITE_BYTES: u64 = 256;
 // The runtime's `Round`.
@@ -135,13 +136,7 @@ fn prepare(func: &mut Function, for_loop: InstId, plan: &Speculation) {
     }
     for carry in &plan.carried {
         if let Carry::Partial(reduction) = carry {
-            for &value in &reduction.chain {
-                if let asterix_ir::Def::Result(inst) = func.def(value)
-                    && let Op::Binary(_, wrap) = &mut func[inst].op
-                {
-                    *wrap = Wrap::Wraps;
-                }
-            }
+            allow_overflow(func, reduction);
         }
     }
 }

@@ -63,7 +63,7 @@ impl Chooser<'_> {
     /// What is within an independent loop has threads already.
     fn region(&self, region: RegionId) -> Choice {
         let (func, mut all) = (self.func, Choice::default());
-        for &inst in func[region].insts.iter().filter(|&&inst| !matches!(func[inst].op, Op::Tiles(_))) {
+        for &inst in func[region].insts.iter().filter(|&&inst| !func[inst].op.is_parallel()) {
             let mut found = Choice::default();
             if matches!(func[inst].op, Op::For { step: 1, .. } | Op::Loop(_)) {
                 self.consider(inst, &mut found);
@@ -149,7 +149,7 @@ impl Chooser<'_> {
         };
         let insts = func.insts_in(pipeline.body.region);
         let shared = insts.iter().copied().filter(is_shared);
-        if insts.iter().any(|&inst| matches!(func[inst].op, Op::Tiles(_))) {
+        if insts.iter().any(|&inst| func[inst].op.is_parallel()) {
             min_trips = min_trips.max(around_shared);
         }
         if let Some(cycles) = shared.map(subject.cycles).reduce(f64::max) {
