@@ -47,7 +47,7 @@ impl Address {
     }
 
     /// The least and greatest distance from the base, if all indices are small enough to say.
-    fn reach(&self, func: &Function) -> Option<Interval> {
+    pub(crate) fn reach(&self, func: &Function) -> Option<Interval> {
         self.terms.iter().try_fold(
             Interval { low: self.offset.into(), high: self.offset.into() },
             |sum, &(index, scale)| {

@@ -13,6 +13,8 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_product", plain("wwrr", Number)),
     // Histograms.
     ("__asterix_copies", plain("....", Number)),
+    // Tasks. It reads links that the recursion around it only reads too.
+    ("__asterix_is_tree", plain(".r....", Number).errno()),
     // Speculation. Each call updates the round or a window, which keeps them in order.
     ("__asterix_worth", plain("..", Number).errno()),
     ("__asterix_round __asterix_enter __asterix_leave __asterix_kept", plain("u....", Number).errno()),

@@ -4,6 +4,7 @@
 //! are any, `paths` runs it symbolically under guessed preconditions, with `arithmetic` for values, `invariants` for
 //! loops and `sentinels` for scans; `linear` proves the inequalities. `bounds` then finds ranges that hold by
 //! induction. Whoever relies on them checks the preconditions at run time, which also rules out wrapping.
+//! A recursion over linked nodes has no such ranges, and is left to `tree`.
 
 mod arithmetic;
 mod bounds;
@@ -15,6 +16,7 @@ mod sentinels;
 mod survey;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use asterix_ir::{Function, InstId, Module, SymbolId, Type};
 
@@ -22,6 +24,7 @@ use crate::memory::{Barrier, Effects, Memory, ObjectSet};
 pub use linear::{Linear, Unknown};
 use paths::{Anchor, Explorer, GivenUp, Path, Symbolic};
 use survey::Survey;
+pub use tree::Tree;
 
 /// For one function, in rows of elimination.
 const FUEL: usize = 2_000_000;
@@ -35,6 +38,8 @@ pub struct Summary {
     pub preconditions: Vec<Linear>,
     /// All that the call writes, and all that it reads of objects that any call writes.
     pub ranges: Vec<Range>,
+    /// If there is one, the ranges are only the call's node: it also touches the nodes below.
+    pub tree: Option<Tree>,
 }
 
 /// The bytes from the greatest of the starts up to the least of the ends, counted from the base.
@@ -89,6 +94,9 @@ pub fn summarize(module: &Module, memory: &Memory, id: SymbolId) -> Result<Summa
     survey.keep_contested();
     if survey.effects.writes.is_empty() {
         return Ok(Summary { effects: survey.effects, ..Summary::default() });
+    }
+    if let Some(summary) = tree::summarize(&module.functions[&id], id, &survey) {
+        return Ok(summary);
     }
     let (func, relevant) = (&module.functions[&id], relevance::relevant(module, &survey, id));
     let (params, is_steady) = (&func[func.body].params, steady_params(func, id));
@@ -203,7 +211,8 @@ impl Explorer<'_> {
                 cause: Cause::Unbounded { writes: true },
             });
         }
-        Ok(Summary { effects: Effects { writes, ..self.survey.effects.clone() }, preconditions, ranges })
+        let effects = Effects { writes, ..self.survey.effects.clone() };
+        Ok(Summary { effects, preconditions, ranges, tree: None })
     }
 
     /// Runs the function under the guesses that its recursive calls keep, and gives them.

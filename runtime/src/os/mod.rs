@@ -7,6 +7,7 @@ pub mod affinity;
 pub mod fenv;
 pub mod futex;
 pub mod libc;
+pub mod mappings;
 pub mod pages;
 pub mod sync;
 pub mod thread;

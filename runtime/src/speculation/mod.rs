@@ -2,9 +2,8 @@
 //!
 //! A loop proceeds in [rounds](round). Its pieces write no memory that another reads, and are run as an ordinary
 //! parallel loop, so there is no protocol here: all else happens on the caller's thread. `pace` decides what each round
-//! tries, `window` is one private copy, and `mappings` says what memory can be read.
+//! tries, and `window` is one private copy.
 
-mod mappings;
 mod pace;
 mod round;
 mod window;

@@ -8,10 +8,10 @@ use core::slice;
 use core::sync::atomic::AtomicPtr;
 use core::sync::atomic::Ordering::{AcqRel, Relaxed};
 
-use super::mappings::{Mappings, TEXT_BYTES};
 use super::pace::{Ending, Site, Step};
 use super::window::{Contents, Window};
 use crate::order::Order;
+use crate::os::mappings::{Mappings, TEXT_BYTES};
 use crate::os::{Errno, cycles};
 use crate::pool;
 use crate::scratch::Block;

@@ -2,10 +2,12 @@
 //!
 //! The outermost fork of a recursion starts a *session*, of which there is one at a time. The caller begins alone,
 //! and calls the workers once the clock or the site's past says that it pays; they then steal until the session
-//! ends. `forks` is the protocol, and `site` sets the level from which tasks are serial leaves.
+//! ends. `forks` is the protocol, and `site` sets the level from which tasks are serial leaves. `tree` inspects
+//! linked nodes before a recursion that writes them.
 
 mod forks;
 mod site;
+mod tree;
 
 use core::ffi::c_void;
 use core::ptr;

@@ -37,6 +37,10 @@ pub struct RecursionSite {
     unshared: AtomicU64,
     /// The calls since the last worthwhile one.
     small_calls: AtomicU64,
+    /// The cycles of the inspection before this run.
+    toll: AtomicU64,
+    /// The calls that went by after the last inspection that failed or did not pay.
+    rest: AtomicU64,
 }
 
 const _: () = assert!(size_of::<RecursionSite>() <= 64 && align_of::<RecursionSite>() <= 8);
@@ -72,6 +76,9 @@ impl RecursionSite {
     pub(super) fn end(&self, cycles: u64, sharers: u32) {
         let whole = cycles.saturating_mul(sharers.min(2).into());
         self.last.store(whole, Relaxed);
+        if self.toll.swap(0, Relaxed) > whole.saturating_sub(cycles) {
+            return self.rest();
+        }
         if whole < BREAK_EVEN {
             return self.back_off();
         }
@@ -79,6 +86,17 @@ impl RecursionSite {
         self.unshared.store(unshared, Relaxed);
         self.small_calls.store(0, Relaxed);
         self.countdown.store(0, Relaxed);
+    }
+
+    pub(super) fn inspected(&self, holds: bool, cycles: u64) {
+        if holds { self.toll.store(cycles, Relaxed) } else { self.rest() }
+    }
+
+    /// An inspection may cost far more than the call, so this grows much faster than `back_off`.
+    fn rest(&self) {
+        let calls = (self.rest.load(Relaxed) + 1).min(1 << 40) * BACKOFF;
+        self.rest.store(calls, Relaxed);
+        self.countdown.store(calls as i64, Relaxed);
     }
 
     /// Lets ever more calls go by without a fork.
@@ -128,6 +146,23 @@ mod tests {
         }
         assert!(measured.len() < 200, "{} calls were measured", measured.len());
         assert!(measured.windows(2).all(|pair| pair[1] - pair[0] <= pair[0] / 8 + 1));
+    }
+
+    #[test]
+    fn inspections_go_on_only_while_they_pay() {
+        let inspections = |holds, toll| {
+            let site = RecursionSite::default();
+            let due = (0..10_000).filter(|_| site.countdown.fetch_sub(1, Relaxed) < 1);
+            let run = |_: &i32| {
+                site.inspected(holds, toll);
+                holds.then(|| site.end(1_000_000, 2));
+            };
+            due.inspect(run).count()
+        };
+        assert_eq!(
+            [inspections(true, 500_000), inspections(true, 2_000_000), inspections(false, 9)],
+            [10_000, 5, 5]
+        );
     }
 
     #[test]

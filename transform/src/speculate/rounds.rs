@@ -214,7 +214,9 @@ impl Rounds<'_> {
             words.extend(match &buffer.shape {
                 Shape::Slices { origin, stride } => {
                     let [origin, stride] = [origin, stride].map(|poly| before.poly(b, poly, Wrap::Wraps));
-                    [origin, stride, zero, zero, one, zero]
+                    // To the runtime, no stride means scratch. It refuses a negative one.
+                    let (is_empty, refused) = (b.compare(Cmp::Eq, stride, zero), b.i64(-1));
+                    [origin, b.select(is_empty, refused, stride), zero, zero, one, zero]
                 }
                 Shape::Scratch { written, .. } => {
                     let [low, high] = written.as_ref().map_or(unknown, |(ranges, provided)| {

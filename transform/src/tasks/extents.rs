@@ -30,7 +30,13 @@ pub(super) fn are_apart(
         let extent = |(range, field): (&Range, &Option<Value>)| {
             let base = field.unwrap_or_else(|| root(b, range.base.root, args));
             let base = b.cast(Cast::Bits, base, Type::I64);
-            offsets(b, range, args).map(|offset| b.binary(BinOp::Add, base, offset))
+            let [start, end] = offsets(b, range, args).map(|offset| b.binary(BinOp::Add, base, offset));
+            if summary.tree.is_none() {
+                return [start, end];
+            }
+            // Several links may be null.
+            let is_null = b.compare(Cmp::Eq, base, zero);
+            [start, b.select(is_null, start, end)]
         };
         summary.ranges.iter().zip(&fields).map(extent).collect()
     };

@@ -24,6 +24,8 @@ pub(super) struct Recursion<'a> {
     pub original: SymbolId,
     /// The copy that takes a handle too, and forks until that is zero.
     pub tasks: SymbolId,
+    /// The runtime's check of a tree, where the summary needs one.
+    pub inspector: Option<SymbolId>,
     pub summary: &'a Summary,
     pub is_steady: &'a [bool],
 }
@@ -87,7 +89,10 @@ impl Recursion<'_> {
         let list = List { start, cursor: b.local(8, 8), args, results, steady };
         let (handle, is_due) = match parent {
             Parent::Handle(handle) => (handle, b.bool(true)),
-            Parent::Site(site) => self.countdown(&mut b, site, &params),
+            Parent::Site(site) => {
+                let (count, is_due) = self.countdown(&mut b, site, &params);
+                (count, self.inspect(&mut b, site, &params, is_due))
+            }
         };
         let zero = b.i64(0);
         let search = |b: &mut Builder| {
@@ -135,6 +140,19 @@ impl Recursion<'_> {
         let is_large = extents::is_large(b, self.summary, params);
         let is_urgent = b.binary(BinOp::And, may, is_large);
         (count, b.binary(BinOp::Or, is_turn, is_urgent))
+    }
+
+    /// Whether a fork that is due may go ahead. The outermost call inspects a tree for all those below it.
+    fn inspect(&self, b: &mut Builder, site: SymbolId, params: &[Value], is_due: Value) -> Value {
+        let Some((entry, tree)) = self.inspector.zip(self.summary.tree.as_ref()) else { return is_due };
+        let ask = |b: &mut Builder| {
+            let shape =
+                [tree.extent.start, tree.extent.end, tree.links.0, tree.links.1 as i64].map(|n| b.i64(n));
+            let args = [&[b.func.symbol(site), params[tree.param]], &shape[..]].concat();
+            let (answer, no) = (b.call(entry, &args, &[Type::I64])[0], b.i64(0));
+            [b.compare(Cmp::Ne, answer, no)][..].into()
+        };
+        b.if_else(is_due, ask, |_| [is_due][..].into())[0]
     }
 
     /// Lists the calls, and gives their number, or one more than there is room for.

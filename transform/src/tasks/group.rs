@@ -2,6 +2,7 @@
 
 use asterix_analysis::loops::{Flow, Use};
 use asterix_analysis::memory::{BarrierKind, Effects, MemoryView};
+use asterix_analysis::ranges::Summary;
 use asterix_ir::{Function, InstId, Op, RegionId, SymbolId, Target, Value};
 use rustc_hash::FxHashSet;
 
@@ -33,8 +34,7 @@ pub(super) struct Finder<'a> {
     func: &'a Function,
     id: SymbolId,
     memory: MemoryView<'a>,
-    /// Those of a recursive call.
-    effects: &'a Effects,
+    summary: &'a Summary,
     flow: Flow,
     /// Each recursive call is in one of them, if need be alone.
     pub groups: Vec<Group>,
@@ -50,9 +50,9 @@ struct Search {
 }
 
 impl<'a> Finder<'a> {
-    pub fn run(func: &'a Function, id: SymbolId, memory: MemoryView<'a>, effects: &'a Effects) -> Self {
+    pub fn run(func: &'a Function, id: SymbolId, memory: MemoryView<'a>, summary: &'a Summary) -> Self {
         let flow = Flow::of(func, func.body);
-        let mut finder = Finder { func, id, memory, effects, flow, groups: Vec::new(), hindrance: None };
+        let mut finder = Finder { func, id, memory, summary, flow, groups: Vec::new(), hindrance: None };
         finder.region(func.body);
         finder
     }
@@ -86,7 +86,7 @@ impl<'a> Finder<'a> {
     }
 
     fn search(&self, insts: &[InstId]) -> Result<FxHashSet<InstId>, Hindrance> {
-        let (func, calls) = (self.func, self.effects);
+        let (func, calls) = (self.func, &self.summary.effects);
         let mut search =
             Search { unknown: FxHashSet::default(), skipped: FxHashSet::default(), written: calls.clone() };
         let mut inside: FxHashSet<Value> = FxHashSet::default();
@@ -109,7 +109,8 @@ impl<'a> Finder<'a> {
                 || own.reads.intersects(&calls.writes)
                 || matches!(func[inst].op, Op::DynamicLocal { .. }) && insts.contains(&inst)
                 || matches!(func[inst].op, Op::Alloca);
-            between = between.or(clashes.then_some(Hindrance::Between(inst)));
+            let is_aloof = self.summary.tree.as_ref().is_some_and(|tree| tree.own.contains(&inst));
+            between = between.or((clashes && !is_aloof).then_some(Hindrance::Between(inst)));
             search.written.union_with(&own);
         }
         loop {
@@ -151,6 +152,7 @@ impl<'a> Finder<'a> {
                 .try_for_each(|&inner| self.visit(inner, search));
         } else {
             let is_repeatable = |inner: InstId| match func[inner].op {
+                _ if self.summary.tree.as_ref().is_some_and(|tree| tree.steady.contains(&inner)) => true,
                 Op::Load(_) | Op::Call(_) => {
                     let own = self.memory.effects(func, inner);
                     own.writes.is_empty() && own.barrier.is_none() && !search.written.may_write(&own.reads)

@@ -11,7 +11,7 @@ use asterix_analysis::memory::Memory;
 use asterix_analysis::ranges::{Summary, steady_params, summarize};
 use asterix_ir::{
     Builder, Cmp, Exit, Function, InstId, Linkage, LoopId, Module, Op, Param, RegionId, Symbol, SymbolId,
-    SymbolKind, Target, Type,
+    SymbolKind, Target, Type, Visibility,
 };
 
 use super::calls::Calls;
@@ -72,12 +72,17 @@ pub(super) fn choose(
             Ok(proof) if proof.summary.ranges.is_empty() => {
                 (Verdict::Parallel, format!("its recursive calls are independent, and run as tasks{counts}"))
             }
-            Ok(_) => (
-                Verdict::Guarded,
-                format!(
-                    "its recursive calls run as tasks{counts}, if a run-time check finds their ranges apart"
-                ),
-            ),
+            Ok(proof) => {
+                let found = if proof.summary.tree.is_some() {
+                    "that the links make a tree"
+                } else {
+                    "their ranges apart"
+                };
+                (
+                    Verdict::Guarded,
+                    format!("its recursive calls run as tasks{counts}, if a run-time check finds {found}"),
+                )
+            }
             Err(reason) => (Verdict::Serial, reason.words(module, subject)),
         };
         findings.tasks.push(TaskReport { span: func.span, function, verdict, reason });
@@ -143,8 +148,7 @@ fn rule_out(module: &Module, calls: &Calls, id: SymbolId) -> Result<(), Reason> 
 
 fn prove(module: &Module, memory: &Memory, id: SymbolId) -> Result<Proof, Reason> {
     let summary = summarize(module, memory, id).map_err(Reason::Refused)?;
-    let Finder { groups, hindrance, .. } =
-        Finder::run(&module.functions[&id], id, memory.view(id), &summary.effects);
+    let Finder { groups, hindrance, .. } = Finder::run(&module.functions[&id], id, memory.view(id), &summary);
     if groups.iter().all(|group| group.most_calls < 2) {
         return Err(hindrance.map_or(Reason::Chain, Reason::Hindered));
     }
@@ -184,7 +188,10 @@ pub(super) fn apply(module: &mut Module, id: SymbolId, proof: &Proof, parallel: 
     let tasks =
         module.symbols.push(Symbol::new(&format!("{name}.tasks"), SymbolKind::Function, Linkage::Internal));
     let is_steady = steady_params(&root, id);
-    let recursion = Recursion { original: id, tasks, summary: &proof.summary, is_steady: &is_steady };
+    let inspector = proof.summary.tree.as_ref().map(|_| module.import("__asterix_is_tree"));
+    inspector.into_iter().for_each(|entry| module.symbols[entry].visibility = Visibility::Hidden);
+    let recursion =
+        Recursion { original: id, tasks, inspector, summary: &proof.summary, is_steady: &is_steady };
     let mut copy = root.clone();
     let handle = copy.add_param(copy.body, Type::I64);
     Arc::make_mut(&mut copy.signature).params.push(Param::Value(Type::I64));

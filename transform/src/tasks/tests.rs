@@ -44,6 +44,12 @@ fn searches_and_traversals_become_tasks() {
 }
 
 #[test]
+fn walks_that_update_their_nodes_become_tasks() {
+    let source = include_str!("../../../testsuite/programs/loops/tree_updates.c");
+    assert_snapshot!(listing(&compile(source, Parallel::Auto, "").0));
+}
+
+#[test]
 fn dependent_calls_have_a_reason() {
     let source = include_str!("../../../testsuite/programs/hazards/dependent_recursive_calls.c");
     assert_snapshot!(listing(&compile(source, Parallel::Auto, "").0));

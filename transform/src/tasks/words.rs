@@ -61,7 +61,7 @@ impl Reason {
             }
             Reason::Refused(Refusal { at, cause: Cause::Linked }) => {
                 return format!(
-                    "{} writes through a link, and two links may lead to the same memory",
+                    "{} writes through a link, and not just in fixed fields of a node whose links stay as they are",
                     site(at)
                 );
             }

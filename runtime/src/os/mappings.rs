@@ -2,8 +2,6 @@
 
 use core::ops::Range;
 
-use crate::os;
-
 /// Mappings past this much text count as unreadable.
 pub const TEXT_BYTES: usize = 256 << 10;
 
@@ -18,7 +16,7 @@ struct Mapping<'t> {
 
 impl<'t> Mappings<'t> {
     pub fn read(buffer: &'t mut [u8]) -> Option<Self> {
-        os::read_file(c"/proc/self/maps", buffer).map(Mappings)
+        super::read_file(c"/proc/self/maps", buffer).map(Mappings)
     }
 
     /// The readable range that holds the address, or an empty one.
