@@ -14,6 +14,7 @@ mod effects;
 mod format;
 mod instances;
 mod library;
+mod live;
 mod objects;
 mod runtime;
 mod solver;

@@ -10,6 +10,7 @@ use asterix_ir::{Def, Function, InstId, Op, SymbolId, Type, Value};
 
 use super::survey::{Size, Survey, Touch};
 use super::{Base, Linear, Range, Root, Summary};
+use crate::loops::{Interval, interval};
 use crate::memory::Address;
 
 const MAX_NODE_BYTES: i64 = 16 << 10;
@@ -100,8 +101,20 @@ fn place(func: &Function, touch: &Touch) -> Option<(Value, Bytes<i64>)> {
 
 /// The distances from its base that an address may have, if they could all be in a node.
 fn starts(func: &Function, address: &Address) -> Option<Bytes<i64>> {
-    let reach = address.reach(func)?;
-    let [low, high] = [reach.low, reach.high]
+    let (mut rest, mut reach) = (address.clone(), Interval { low: 0, high: 0 });
+    for inst in func.insts_in(func.body).into_iter().map(|inst| &func[inst]) {
+        if let (Op::For { step: 1, .. }, &[start, end, ..]) = (&inst.op, &inst.args[..])
+            && let Some(at) = rest.terms.iter().position(|term| term.0 == func[inst.regions[0]].params[0])
+        {
+            let (first, last) = (interval(func, start, &[]).low, interval(func, end, &[]).high - 1);
+            let scale = i128::from(rest.terms.remove(at).1);
+            let (a, b) = (first.checked_mul(scale)?, last.checked_mul(scale)?);
+            reach =
+                Interval { low: reach.low.checked_add(a.min(b))?, high: reach.high.checked_add(a.max(b))? };
+        }
+    }
+    let others = rest.reach(func)?;
+    let [low, high] = [reach.low.checked_add(others.low)?, reach.high.checked_add(others.high)?]
         .map(|end| i64::try_from(end).ok().filter(|end| (-MAX_NODE_BYTES..MAX_NODE_BYTES).contains(end)));
     Some(low?..high? + 1)
 }

@@ -140,6 +140,17 @@ impl Cut {
             if self.parts[at] == Part::Head && (meets || self.makers_of(&unit.operands).any(is_late)) {
                 self.parts[at] = Part::Tail;
             }
+            if self.parts[at] == Part::Tail && unit.may_leave {
+                // The way out needs the whole of a reduction, not this iteration's share.
+                let arms = &func[region.insts[at]].regions;
+                let taken = Vec::from_iter(arms.iter().flat_map(|&arm| func.captures(arm)));
+                let is_partial = |&at: &usize| matches!(self.carried[at], Carry::Partial(_));
+                let mut partials = (0..self.carried.len()).filter(is_partial);
+                if let Some(at) = partials.find(|&at| self.needs(body, &taken, region.params[at + 1])) {
+                    self.carried[at] = Carry::Ordered;
+                    return self.close(body);
+                }
+            }
             if self.parts[at] == Part::Tail {
                 earlier.reads.union_with(&unit.seen_on_exit);
                 earlier.union_with(&unit.effects);

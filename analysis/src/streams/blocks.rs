@@ -140,7 +140,10 @@ fn outer_block(
         let is_whole = body.exits.iter().all(|exit| exit.unit < first_write);
         covered.always.filter(|_| is_whole).map(|bytes| Keeping::Renamed { last: Some(bytes) })
     });
-    Some(Block { base, size, keeping: keeping.unwrap_or(Keeping::Copied), objects })
+    // A copy is made even of a buffer that the loop leaves alone.
+    let is_on_heap = matches!(func.def(base), Def::Result(inst) if view.is_allocation(func, inst));
+    let can_copy = || !is_on_heap || view.is_live_at(func, base, subject.looping);
+    Some(Block { base, size, keeping: keeping.or_else(|| can_copy().then_some(Keeping::Copied))?, objects })
 }
 
 fn size_of(subject: &Subject, base: Value) -> Option<Size> {

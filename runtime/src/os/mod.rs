@@ -24,6 +24,7 @@ enum Call {
     Fstat = 5,
     Mmap = 9,
     Munmap = 11,
+    SigProcMask = 14,
     SchedYield = 24,
     GetPid = 39,
     GetRlimit = 97,
@@ -35,14 +36,31 @@ enum Call {
 /// # Safety
 ///
 /// The arguments must be valid for the call.
-unsafe fn syscall(call: Call, [a, b, c, d]: [usize; 4]) -> Option<usize> {
+unsafe fn syscall(call: Call, args: [usize; 4]) -> Option<usize> {
+    // SAFETY: the caller's promise.
+    unsafe { raw_syscall(call, args) }.try_into().ok()
+}
+
+/// An error comes as its negated number.
+///
+/// # Safety
+///
+/// As for [`syscall`].
+unsafe fn raw_syscall(call: Call, [a, b, c, d]: [usize; 4]) -> isize {
     let result: isize;
     // SAFETY: the kernel's calling convention; the caller vouches for the arguments.
     unsafe {
         asm!("syscall", inlateout("rax") call as isize => result, in("rdi") a, in("rsi") b, in("rdx") c,
             in("r10") d, lateout("rcx") _, lateout("r11") _, options(nostack));
     }
-    result.try_into().ok()
+    result
+}
+
+/// Whether the word at this address can be read.
+pub fn is_readable(address: usize) -> bool {
+    const EINVAL: isize = 22;
+    // SAFETY: the kernel copies a signal mask from the address, and only then refuses the unknown operation.
+    unsafe { raw_syscall(Call::SigProcMask, [usize::MAX, address, 0, size_of::<u64>()]) == -EINVAL }
 }
 
 /// The time stamp counter, which ticks at about the nominal clock rate.

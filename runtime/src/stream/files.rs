@@ -4,18 +4,21 @@ use core::ffi::{c_int, c_void};
 
 use crate::os::{self, Errno, libc};
 
-/// The descriptor of a `FILE`, or a negative number if it has none.
-///
-/// # Safety
-///
-/// `file` is null or open.
-pub unsafe fn descriptor(file: *mut c_void) -> c_int {
-    if file.is_null() {
+/// The size of a `FILE` in the GNU C library.
+const FILE_BYTES: usize = 216;
+
+/// The descriptor of a `FILE`, or a negative number if it has none. A pointer that the loop turns out not to use may
+/// be anything, and then so may the answer.
+pub fn descriptor(file: *mut c_void) -> c_int {
+    if ![0, FILE_BYTES - 8]
+        .into_iter()
+        .all(|offset| !file.is_null() && os::is_readable(file.addr().wrapping_add(offset)))
+    {
         return -1;
     }
     let errno = Errno::of_this_thread();
     let before = errno.get();
-    // SAFETY: the caller's promise.
+    // SAFETY: it only reads two fields, and those can be read.
     let descriptor = unsafe { libc::fileno(file) };
     errno.set(before);
     descriptor

@@ -173,14 +173,9 @@ pub extern "C" fn __asterix_swap_errno(new: c_int) -> c_int {
 }
 
 /// The descriptor of a `FILE`, or a negative number.
-///
-/// # Safety
-///
-/// `file` is null or open.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn __asterix_descriptor(file: *mut c_void) -> c_int {
-    // SAFETY: the caller's promise.
-    unsafe { files::descriptor(file) }
+pub extern "C" fn __asterix_descriptor(file: *mut c_void) -> c_int {
+    files::descriptor(file)
 }
 
 /// One if reads of one descriptor and writes to the other may change places unseen.

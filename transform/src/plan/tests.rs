@@ -158,9 +158,6 @@ fn hot_serial_loops_get_a_suggestion() {
     );
     let plan = optimize(&mut module, &Options::default(), &mut |_, _| {});
     let lines = plan.loops(&module).into_iter();
-    assert_snapshot!(String::from_iter(lines.map(|report| format!(
-        "{}: {}\n",
-        report.span.line,
-        report.suggestion.unwrap_or_default()
-    ))));
+    let tried = lines.filter_map(|report| Some(format!("{}: {}\n", report.span.line, report.suggestion?)));
+    assert_snapshot!(String::from_iter(tried));
 }

@@ -37,6 +37,7 @@ struct Test {
     needs: Vec<Need>,
     provided: Vec<Condition>,
     duties: Duties,
+    may_take_whole: bool,
 }
 
 impl Piece<'_> {
@@ -119,17 +120,18 @@ impl Piece<'_> {
             all.any(|touch| matches!(&touch.place, Place::Buffers(buffers) if buffers.contains(buffer)))
         };
         let may_keep_some = is_counted && !has_inner_loop(func, nest);
-        let mut test = Test::default();
+        let mut test = Test { may_take_whole: depth <= WHOLE_DEPTH, ..Test::default() };
         for (inst, touches) in touches() {
             let mut duties = Vec::new();
             for touch in touches {
                 let buffers = if let Place::Buffers(buffers) = &touch.place { &buffers[..] } else { &[] };
                 let is_scratch = buffers.iter().any(|&buffer| self.windows[buffer].marks.is_some());
                 let written = is_scratch && buffers.iter().any(is_read);
-                let is_whole = |buffer: &usize| self.windows[*buffer].whole.is_some() && self.fuel.is_none();
                 let has_range = test.add_range(&scope, inst, touch, written).is_some();
-                let has_whole =
-                    !has_range && is_scratch && depth <= WHOLE_DEPTH && buffers.iter().all(is_whole);
+                let has_whole = !has_range
+                    && is_scratch
+                    && test.may_take_whole
+                    && buffers.iter().all(|&buffer| self.is_whole(buffer));
                 if has_whole {
                     buffers.iter().for_each(|&buffer| test.add(Need::Whole { buffer, written }));
                 }
@@ -149,15 +151,7 @@ impl Piece<'_> {
         let mut passes = before.condition(b, &Condition::all(test.provided.iter().cloned()));
         for need in &test.needs {
             let holds = match need {
-                Need::Whole { buffer, written } => {
-                    let (window, zero) = (self.windows[*buffer], b.i64(0));
-                    let whole = window.whole.unwrap_or(zero);
-                    if *written {
-                        self.covers(b, &window, zero, whole)
-                    } else {
-                        b.compare(Cmp::ULe, whole, window.size)
-                    }
-                }
+                Need::Whole { buffer, written } => self.holds_whole(b, *buffer, *written),
                 Need::Range { place, base, ends, written } => {
                     let window = match (place, base.map(|base| before.value(b, base))) {
                         (Place::Buffers(buffers), Some(base)) => Some(self.window_of(b, buffers, base)),
@@ -179,12 +173,35 @@ impl Piece<'_> {
                         Some(window) => self.covers(b, &window, from, to),
                         None => fits(b, from, length, size),
                     };
-                    all(b, [fit, within])
+                    let holds = all(b, [fit, within]);
+                    match place {
+                        // The range may be far wider than what the loop touches.
+                        Place::Buffers(buffers)
+                            if test.may_take_whole && buffers.len() == 1 && self.is_whole(buffers[0]) =>
+                        {
+                            let whole =
+                                |b: &mut Builder| [self.holds_whole(b, buffers[0], *written)][..].into();
+                            b.if_else(holds, |_| [holds][..].into(), whole)[0]
+                        }
+                        _ => holds,
+                    }
                 }
             };
             passes = all(b, [passes, holds]);
         }
         passes
+    }
+
+    /// Whether every access that C allows is within the buffer's object, whose size is known.
+    fn is_whole(&self, buffer: usize) -> bool {
+        let window = &self.windows[buffer];
+        window.whole.is_some() && window.marks.is_some() && self.fuel.is_none()
+    }
+
+    fn holds_whole(&mut self, b: &mut Builder, buffer: usize, written: bool) -> Value {
+        let (window, zero) = (self.windows[buffer], b.i64(0));
+        let whole = window.whole.unwrap_or(zero);
+        if written { self.covers(b, &window, zero, whole) } else { b.compare(Cmp::ULe, whole, window.size) }
     }
 }
 

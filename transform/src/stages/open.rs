@@ -1,6 +1,6 @@
 //! Writes the checks before a pipeline and the opening of its stream, and leaves the rest to the plain loop.
 
-use asterix_analysis::streams::{File, Size};
+use asterix_analysis::streams::{File, Keeping, Size};
 use asterix_ir::{
     BinOp, Builder, Cmp, Exit, Function, Linkage, Module, Substitution, Symbol, SymbolId, SymbolKind, Type,
     Value, Values, Visibility,
@@ -107,6 +107,11 @@ fn attempt(
                 let most = b.i64(most.unwrap_or(MAX_BLOCK).min(MAX_BLOCK));
                 let fits = b.compare(Cmp::ULe, size, most);
                 holds = b.binary(BinOp::And, holds, fits);
+            }
+            if matches!(home, Home::CopiedAfter(_)) && !matches!(block.keeping, Keeping::Local) {
+                let (base, null) = (before.value(b, block.base), b.func.int(Type::PTR, 0));
+                let exists = b.compare(Cmp::Ne, base, null);
+                holds = b.binary(BinOp::And, holds, exists);
             }
             sizes.push(size);
             strides.push(stride);

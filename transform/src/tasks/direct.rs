@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 
 use asterix_analysis::memory::{Memory, MemoryView, ObjectSet};
 use asterix_ir::{
-    Builder, Cmp, Def, Exit, Function, InstId, Module, Op, SymbolId, SymbolKind, Value, Values,
+    Builder, Cmp, Def, Exit, Function, InstId, Linkage, Module, Op, SymbolId, SymbolKind, Value, Values,
 };
 
 use crate::materialize::vacate;
@@ -34,7 +34,11 @@ pub(crate) fn make_calls_direct(module: &mut Module) {
             // Inlining picks among the targets of a parameter, and better.
             let most = if func.def(pointer) == Def::Param(func.body) { 1 } else { MAX_TARGETS };
             let found = targets(func, &memory.view(id), pointer, &candidates);
-            if let Some(targets) = found.filter(|targets| (1..=most).contains(&targets.len())) {
+            // A pointer leads to the external definition, which an inline one need not equal.
+            let is_real = |&target: &Value| !matches!(func.def(target), Def::Symbol(id) if module.symbols[id].linkage == Linkage::InlineOnly);
+            if let Some(targets) =
+                found.filter(|targets| (1..=most).contains(&targets.len()) && targets.iter().all(is_real))
+            {
                 dispatch(func, call, &targets);
                 changed = true;
             }

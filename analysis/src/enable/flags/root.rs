@@ -41,34 +41,11 @@ impl Root<'_> {
             Formula::Value(pointer) => {
                 let fits = self.memory.is_readable_near(func, (pointer, 0), offset..i64::try_from(end).ok()?);
                 let args = vec![base.clone(), Formula::Const(Type::PTR, 0)];
-                (fits && self.is_live(pointer)).then(|| Formula::pure(Op::Compare(Cmp::Ne), args, Type::BOOL))
+                (fits && self.memory.is_live_at(func, pointer, self.scope.root))
+                    .then(|| Formula::pure(Op::Compare(Cmp::Ne), args, Type::BOOL))
             }
             _ => None,
         }
-    }
-
-    /// Whether a parameter or an allocation is null or still leads to an object. Any barrier may hide a `free`.
-    fn is_live(&self, pointer: Value) -> bool {
-        let (func, root) = (self.scope.func, self.scope.root);
-        let was_live = match func.def(pointer) {
-            Def::Param(region) => region == func.body,
-            Def::Result(inst) => self.memory.is_allocation(func, inst),
-            Def::Const(_) | Def::Symbol(_) => false,
-        };
-        let objects = self.memory.objects(func, pointer);
-        let frees = |inst: InstId| {
-            let effects = self.memory.effects(func, inst);
-            effects.barrier.is_some() && effects.writes.intersects(&objects)
-        };
-        let inside = |inst: InstId| func[inst].regions.iter().flat_map(|&region| func.insts_in(region));
-        // What follows the loop within another loop comes before it too.
-        let repeats_freeing = |inst: InstId| {
-            (func[inst].op.loop_tag().is_some() || func[inst].op == Op::Graph)
-                && inside(inst).any(|inner| inner == root)
-                && inside(inst).any(frees)
-        };
-        let mut earlier = func.insts_in(func.body).into_iter().take_while(|&inst| inst != root);
-        was_live && !earlier.any(|inst| frees(inst) || repeats_freeing(inst))
     }
 
     pub fn may_change(&self, write: &Write, flag: &Flag) -> bool {
