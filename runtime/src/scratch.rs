@@ -11,6 +11,7 @@ const HEADER: usize = 64;
 /// Blocks up to this size are kept for the next borrower, which saves their page faults.
 const MAX_KEPT: usize = 64 << 20;
 const KEPT_BLOCKS: usize = 4;
+const MIN_HUGE: usize = 4 << 20;
 
 static KEPT: [AtomicPtr<usize>; KEPT_BLOCKS] = [const { AtomicPtr::new(ptr::null_mut()) }; KEPT_BLOCKS];
 
@@ -29,6 +30,9 @@ impl Block {
             kept.unmap();
         }
         let mapping = pages::map(size)?.cast::<usize>();
+        if size >= MIN_HUGE {
+            pages::prefer_huge(mapping.cast(), size);
+        }
         // SAFETY: the mapping is fresh, aligned, and at least as large as the header.
         unsafe { mapping.write(size) };
         Some(Block(mapping))

@@ -26,6 +26,7 @@ enum Call {
     Munmap = 11,
     SigProcMask = 14,
     SchedYield = 24,
+    Madvise = 28,
     GetPid = 39,
     GetRlimit = 97,
     Futex = 202,

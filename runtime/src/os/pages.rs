@@ -19,6 +19,13 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
     NonNull::new(core::ptr::with_exposed_provenance_mut(result.try_into().ok()?))
 }
 
+/// Asks for huge pages, which save a large mapping most of its faults and TLB misses.
+pub fn prefer_huge(start: NonNull<u8>, bytes: usize) {
+    const HUGE_PAGES: usize = 14;
+    // SAFETY: the advice changes no contents.
+    unsafe { syscall(Call::Madvise, [start.as_ptr() as usize, bytes, HUGE_PAGES, 0]) };
+}
+
 /// # Safety
 ///
 /// These are the start and size of a mapping that is not used again.

@@ -96,7 +96,7 @@ impl Finder<'_> {
             let here = is_counted.then(|| self.candidate(inst)).flatten().map(|candidate| vec![candidate]);
             let best = here
                 .unwrap_or_else(|| func[inst].regions.iter().flat_map(|&inner| self.region(inner)).collect());
-            if !best.is_empty() && !(is_counted && independence(func, self.memory, inst).is_ok()) {
+            if !(best.is_empty() || is_counted && independence(func, self.memory, inst).is_ok()) {
                 found.extend(best);
             }
         }
