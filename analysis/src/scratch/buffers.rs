@@ -259,7 +259,10 @@ impl Assigner<'_> {
             ranges.dedup();
             (ranges, Condition::all(extents.into_iter().map(|extent| extent.provided)))
         });
-        let is_blind = |found: &Use| found.length == Length::Whole && size.is_none();
+        // A pointer alone does not tell the end of one buffer from the start of the next.
+        let is_blind = |found: &Use| {
+            found.length == Length::Whole && (size.is_none() || found.roots.iter().flatten().count() > 1)
+        };
         (only_own.is_none_or(|first| !first.reads) && !own().any(is_blind))
             .then_some(Shape::Scratch { size, written })
     }

@@ -143,7 +143,8 @@ impl Cut {
             if self.parts[at] == Part::Tail && unit.may_leave {
                 // The way out needs the whole of a reduction, not this iteration's share.
                 let arms = &func[region.insts[at]].regions;
-                let taken = Vec::from_iter(arms.iter().flat_map(|&arm| func.captures(arm)));
+                let captured = arms.iter().flat_map(|&arm| func.captures(arm));
+                let taken = Vec::from_iter(captured.chain(unit.operands.iter().copied()));
                 let is_partial = |&at: &usize| matches!(self.carried[at], Carry::Partial(_));
                 let mut partials = (0..self.carried.len()).filter(is_partial);
                 if let Some(at) = partials.find(|&at| self.needs(body, &taken, region.params[at + 1])) {

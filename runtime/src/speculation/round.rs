@@ -314,8 +314,8 @@ impl Round {
             })
         };
         errno.set(ERRNO_UNSET);
-        // The first piece does what the program would.
-        if piece == 0 { i64::MAX as u64 } else { self.fuel }
+        // Even the first piece may run past an exit that a tail will take.
+        self.fuel
     }
 
     /// # Safety

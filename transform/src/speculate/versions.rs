@@ -128,12 +128,11 @@ impl Piece<'_> {
                 let is_scratch = buffers.iter().any(|&buffer| self.windows[buffer].marks.is_some());
                 let written = is_scratch && buffers.iter().any(is_read);
                 let has_range = test.add_range(&scope, inst, touch, written).is_some();
-                let has_whole = !has_range
-                    && is_scratch
-                    && test.may_take_whole
-                    && buffers.iter().all(|&buffer| self.is_whole(buffer));
+                // With several buffers, only a range shows that the right window was picked.
+                let has_whole =
+                    !has_range && test.may_take_whole && matches!(buffers, &[only] if self.is_whole(only));
                 if has_whole {
-                    buffers.iter().for_each(|&buffer| test.add(Need::Whole { buffer, written }));
+                    test.add(Need::Whole { buffer: buffers[0], written });
                 }
                 duties.push(match has_range || has_whole {
                     true if is_scratch && !written => Duty::Mark,
