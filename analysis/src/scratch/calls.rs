@@ -1,6 +1,8 @@
 //! The memory that a call reaches through its pointer arguments alone, and that can so be swapped for a copy.
 
-use asterix_ir::{Cast, Def, Function, InstId, Module, Op, Purity, SymbolId, SymbolKind, Type, Value};
+use asterix_ir::{
+    BinOp, Cast, Def, Function, Inst, InstId, Module, Op, Purity, SymbolId, SymbolKind, Type, Value,
+};
 use rustc_hash::FxHashSet;
 
 use super::Length;
@@ -96,6 +98,20 @@ fn is_used(func: &Function, wanted: Value) -> bool {
     is_used
 }
 
+/// Whether the function makes a number of an address, which would tell a copy from the original. Differences do not.
+fn shows_address(func: &Function) -> bool {
+    let is_address = |value: Value| {
+        func.producer(value)
+            .is_some_and(|cast| cast.op == Op::Cast(Cast::Bits) && func.ty(cast.args[0]) == Type::PTR)
+    };
+    let is_difference = |inst: &&Inst| {
+        matches!(inst.op, Op::Binary(BinOp::Sub, _)) && inst.args.iter().all(|&arg| is_address(arg))
+    };
+    let mut uses = 0;
+    func.walk_uses(func.body, &mut |value| uses += usize::from(is_address(value)));
+    uses > 2 * func.insts_in(func.body).into_iter().map(|inst| &func[inst]).filter(is_difference).count()
+}
+
 fn symbol(func: &Function, value: Value) -> Option<SymbolId> {
     if let Def::Symbol(id) = func.def(value) { Some(id) } else { None }
 }
@@ -128,6 +144,7 @@ fn reach(
             reach.follows_pointers |= memory.promise(id) != Purity::Unknown;
             continue;
         };
+        (!shows_address(callee)).then_some(())?;
         callee.walk_uses(callee.body, &mut |value| pending.extend(symbol(callee, value)));
         for inst in callee.insts_in(callee.body) {
             let (op, args) = (&callee[inst].op, &callee[inst].args);

@@ -150,17 +150,24 @@ fn size_of(subject: &Subject, base: Value) -> Option<Size> {
     let (module, func) = (subject.module, subject.func);
     let inst = match func.def(base) {
         Def::Symbol(symbol) if module.symbols[symbol].kind == SymbolKind::Data => {
-            return module.data.get(&symbol).map(|data| Size::Fixed(data.size));
+            return module
+                .data
+                .get(&symbol)
+                .filter(|data| data.align <= MAX_ALIGNMENT)
+                .map(|data| Size::Fixed(data.size));
         }
         Def::Result(inst) => inst,
         _ => return None,
     };
     let (first, second) = match (&func[inst].op, &func[inst].args[..]) {
-        (&Op::Local { size, .. }, _) => return Some(Size::Fixed(size)),
-        (Op::DynamicLocal { .. }, &[size]) => (size, None),
+        (&Op::Local { size, align: ..=MAX_ALIGNMENT }, _) => return Some(Size::Fixed(size)),
+        (Op::DynamicLocal { align: ..=MAX_ALIGNMENT }, &[size]) => (size, None),
         (_, args) if subject.view().is_allocation(func, inst) => {
             match (&*module.symbols[func.callee(inst)?].name, args) {
-                ("malloc", &[_, size]) | ("aligned_alloc", &[_, _, size]) => (size, None),
+                ("malloc", &[_, size]) => (size, None),
+                ("aligned_alloc", &[_, align, size]) if func.const_int(align)? <= MAX_ALIGNMENT.into() => {
+                    (size, None)
+                }
                 ("calloc", &[_, count, size]) => (count, Some(size)),
                 _ => return None,
             }

@@ -1,4 +1,5 @@
 /* Slices of no bytes, pointers between two buffers, and exits from the ordered part of a speculative loop. */
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -101,7 +102,23 @@ KEEP static void starts_from_an_end(void) {
     printf("%lu\n", total);
 }
 
+KEEP static uintptr_t find(const unsigned *from, unsigned wanted) {
+    int at = 0;
+    while (at < 60 && from[at] != wanted) at++;
+    return (uintptr_t)(from + at);
+}
+
+KEEP static void sees_an_address(void) {
+    unsigned long total = 0;
+    for (int i = 0; i < count; i++) {
+        for (int j = 0; j < 64; j++) first[j] = (i * j + 5) % 23;
+        total += find(first + i % 2, 3) - (uintptr_t)first;
+    }
+    printf("%lu\n", total);
+}
+
 int main(void) {
+    sees_an_address();
     starts_from_an_end();
     for (int last = 0; last < 12; last++) leaves_before_a_hang(last * 37);
     for (int stride = 0; stride < 3; stride++) overruns_its_row(stride);
