@@ -9,6 +9,7 @@ mod parallel;
 mod pipeline;
 mod plan;
 mod restructure;
+mod runtime;
 mod scalar;
 mod speculate;
 mod stages;

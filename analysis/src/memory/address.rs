@@ -42,16 +42,16 @@ impl Address {
         self.terms.iter().for_each(|&(index, scale)| distance.add_term(index, scale.wrapping_neg()));
         Stride::ZERO.overlaps(size, distance.displacement(), other_size)
             && distance
-                .reach(func)
+                .reach(|index| interval(func, index, &[]))
                 .is_none_or(|reach| reach.low < size.into() && -reach.high < other_size.into())
     }
 
     /// The least and greatest distance from the base, if all indices are small enough to say.
-    pub(crate) fn reach(&self, func: &Function) -> Option<Interval> {
+    pub(crate) fn reach(&self, bounds: impl Fn(Value) -> Interval) -> Option<Interval> {
         self.terms.iter().try_fold(
             Interval { low: self.offset.into(), high: self.offset.into() },
             |sum, &(index, scale)| {
-                let Interval { low, high } = interval(func, index, &[]);
+                let Interval { low, high } = bounds(index);
                 let [a, b] =
                     [low, high].map(|end| i32::try_from(end.checked_mul(scale.into())?).ok().map(i128::from));
                 Some(Interval { low: sum.low + a?.min(b?), high: sum.high + a?.max(b?) })

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range as Bytes;
 
-use asterix_ir::{Def, Function, InstId, Op, SymbolId, Type, Value};
+use asterix_ir::{Def, Function, Inst, InstId, Op, SymbolId, Type, Value};
 
 use super::survey::{Size, Survey, Touch};
 use super::{Base, Linear, Range, Root, Summary};
@@ -33,8 +33,10 @@ pub struct Tree {
 pub(super) fn summarize(func: &Function, id: SymbolId, survey: &Survey) -> Option<Summary> {
     let is_elsewhere = survey.touches.iter().any(|(&other, touches)| other != id && !touches.is_empty())
         || survey.unseen_reads.iter().any(|read| read.2.intersects(&survey.effects.writes));
-    let mut params = (0..func[func.body].params.len()).filter(|_| !is_elsewhere);
-    let tree = params.find_map(|param| tree_at(func, id, survey, param))?;
+    if is_elsewhere {
+        return None;
+    }
+    let tree = (0..func[func.body].params.len()).find_map(|param| tree_at(func, id, survey, param))?;
     // As a range, the node keeps a fork from following one link twice.
     let [starts, ends] =
         [tree.extent.start, tree.extent.end].map(|at| vec![&Linear::default() + i128::from(at)]);
@@ -101,20 +103,19 @@ fn place(func: &Function, touch: &Touch) -> Option<(Value, Bytes<i64>)> {
 
 /// The distances from its base that an address may have, if they could all be in a node.
 fn starts(func: &Function, address: &Address) -> Option<Bytes<i64>> {
-    let (mut rest, mut reach) = (address.clone(), Interval { low: 0, high: 0 });
-    for inst in func.insts_in(func.body).into_iter().map(|inst| &func[inst]) {
-        if let (Op::For { step: 1, .. }, &[start, end, ..]) = (&inst.op, &inst.args[..])
-            && let Some(at) = rest.terms.iter().position(|term| term.0 == func[inst.regions[0]].params[0])
-        {
-            let (first, last) = (interval(func, start, &[]).low, interval(func, end, &[]).high - 1);
-            let scale = i128::from(rest.terms.remove(at).1);
-            let (a, b) = (first.checked_mul(scale)?, last.checked_mul(scale)?);
-            reach =
-                Interval { low: reach.low.checked_add(a.min(b))?, high: reach.high.checked_add(a.max(b))? };
-        }
-    }
-    let others = rest.reach(func)?;
-    let [low, high] = [reach.low.checked_add(others.low)?, reach.high.checked_add(others.high)?]
+    let reach = address.reach(|index| bounds(func, index))?;
+    let [low, high] = [reach.low, reach.high]
         .map(|end| i64::try_from(end).ok().filter(|end| (-MAX_NODE_BYTES..MAX_NODE_BYTES).contains(end)));
     Some(low?..high? + 1)
+}
+
+/// As `interval`, which does not know the range of a loop's counter.
+fn bounds(func: &Function, index: Value) -> Interval {
+    let counts =
+        |inst: &&Inst| matches!(inst.op, Op::For { step: 1, .. }) && func[inst.regions[0]].params[0] == index;
+    let plain = |value| interval(func, value, &[]);
+    match func.insts_in(func.body).into_iter().map(|inst| &func[inst]).find(counts) {
+        Some(counted) => Interval { low: plain(counted.args[0]).low, high: plain(counted.args[1]).high - 1 },
+        None => plain(index),
+    }
 }

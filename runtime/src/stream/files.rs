@@ -10,10 +10,8 @@ const FILE_BYTES: usize = 216;
 /// The descriptor of a `FILE`, or a negative number if it has none. A pointer that the loop turns out not to use may
 /// be anything, and then so may the answer.
 pub fn descriptor(file: *mut c_void) -> c_int {
-    if ![0, FILE_BYTES - 8]
-        .into_iter()
-        .all(|offset| !file.is_null() && os::is_readable(file.addr().wrapping_add(offset)))
-    {
+    let is_readable = |offset: usize| os::is_readable(file.addr().wrapping_add(offset));
+    if file.is_null() || !is_readable(0) || !is_readable(FILE_BYTES - 8) {
         return -1;
     }
     let errno = Errno::of_this_thread();

@@ -3,7 +3,7 @@
 use asterix_analysis::loops::{Condition, Poly};
 use asterix_analysis::memory::Memory;
 use asterix_ir::{
-    BinOp, Builder, Cmp, Copier, Function, InstId, Iterations, Module, Type, Value, Values, Visibility, Wrap,
+    BinOp, Builder, Cmp, Copier, Function, InstId, Iterations, Module, Type, Value, Values, Wrap,
 };
 use asterix_oracle::Work;
 
@@ -13,6 +13,7 @@ use super::words;
 use crate::Parallel;
 use crate::materialize::Materializer;
 use crate::plan::Findings;
+use crate::runtime;
 
 /// A loop with fewer iterations leaves threads to a loop within it.
 const FEW_ITERATIONS: i64 = 32;
@@ -110,9 +111,7 @@ impl Sharer<'_> {
     }
 
     pub fn call(&mut self, b: &mut Builder, entry: &str, args: &[Value], results: &[Type]) -> Values {
-        let symbol = self.module.import(entry);
-        self.module.symbols[symbol].visibility = Visibility::Hidden;
-        b.call(symbol, args, results)
+        runtime::call(self.module, b, entry, args, results)
     }
 
     /// Asks the runtime for a number of pieces, and goes the serial way if that is one.

@@ -10,11 +10,12 @@
 
 use asterix_ir::{
     BinOp, Builder, Cast, Copier, Data, Def, Exit, Function, Inlining, InstId, Iterations, Linkage, Module,
-    Op, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value, Visibility,
+    Op, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value,
 };
 
 use super::record::Record;
 use crate::materialize::vacate;
+use crate::runtime;
 
 /// What the runtime keeps for a fork, and the byte of it that says to share whatever the cost.
 const SITE_BYTES: u64 = 64;
@@ -89,8 +90,7 @@ fn outline_fork(
         None => b.func.symbol(add_site(module, &format!("{name}.site"), false)),
     };
     let symbol = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
-    let entry = module.import("__asterix_fork");
-    module.symbols[entry].visibility = Visibility::Hidden;
+    let entry = runtime::entry(module, "__asterix_fork");
     let captures = b.func.captures(inst.regions[0]);
     let context = Record::of(b.func.types(&captures));
     let (address, proxy) = (b.local(context.size.max(8) as u64, 16), b.func.symbol(symbol));

@@ -10,11 +10,11 @@
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module,
     Op, RegionId, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values,
-    Visibility,
 };
 
 use super::record::Record;
 use crate::materialize::vacate;
+use crate::runtime;
 
 /// What the runtime keeps for each loop.
 const SITE_BYTES: u64 = 64;
@@ -88,11 +88,7 @@ impl Symbols {
                 relocations: Vec::new(),
             },
         );
-        let [pieces, run] = ["__asterix_pieces", "__asterix_run"].map(|name| {
-            let entry = module.import(name);
-            module.symbols[entry].visibility = Visibility::Hidden;
-            entry
-        });
+        let [pieces, run] = ["__asterix_pieces", "__asterix_run"].map(|name| runtime::entry(module, name));
         Symbols { proxy, site, pieces, run }
     }
 }
@@ -146,9 +142,10 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
 fn outline_tiles(module: &mut Module, owner: SymbolId, func: &mut Function, place: InstId) {
     let name = format!("{}.tile{}", module.symbols[owner].name, module.symbols.len());
     let symbol = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
-    let run =
-        module.import(if func[place].args.len() == 2 { "__asterix_tiles" } else { "__asterix_stream_run" });
-    module.symbols[run].visibility = Visibility::Hidden;
+    let run = runtime::entry(
+        module,
+        if func[place].args.len() == 2 { "__asterix_tiles" } else { "__asterix_stream_run" },
+    );
     let tiles = vacate(func, place);
     let (inst, region) = (func[tiles].clone(), func[place].regions[0]);
     let captures = captures(module, func, inst.regions[0]);

@@ -4,8 +4,8 @@ use asterix_analysis::loops::base_of;
 use asterix_analysis::scratch::{Length, Place, Touch};
 use asterix_ir::{BinOp, Builder, Cast, Cmp, Exit, InstId, Op, Target, Type, Value};
 
-use super::call;
 use super::piece::{Ending, Piece, Window};
+use crate::runtime::call;
 
 /// Longer accesses are marked and checked as ranges.
 const MAX_INLINE_BYTES: u64 = 32;

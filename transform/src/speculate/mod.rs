@@ -16,9 +16,7 @@ use asterix_analysis::loops::{independence, most_trips};
 use asterix_analysis::memory::{Memory, MemoryView};
 use asterix_analysis::scratch::{Costs, Part, Speculation, speculation};
 use asterix_analysis::streams::{CLOCKS, Program};
-use asterix_ir::{
-    Builder, Function, InstId, Iterations, Module, Op, RegionId, SymbolId, Type, Value, Values, Visibility,
-};
+use asterix_ir::{Builder, Function, InstId, Iterations, Module, Op, RegionId, SymbolId, Type, Value};
 use asterix_oracle::Prices;
 use rayon::prelude::*;
 
@@ -125,13 +123,6 @@ impl Finder<'_> {
         (each - tail >= MIN_RATIO * tail || self.parallel == Parallel::Always).then_some(())?;
         Some(Candidate { function: self.id, for_loop, plan, cycles: each * trips.min(1000) as f64 })
     }
-}
-
-/// Calls an entry of the runtime.
-fn call(module: &mut Module, b: &mut Builder, entry: &str, args: &[Value], results: &[Type]) -> Values {
-    let symbol = module.import(entry);
-    module.symbols[symbol].visibility = Visibility::Hidden;
-    b.call(symbol, args, results)
 }
 
 /// Reads the word at this position of one of the runtime's structs.

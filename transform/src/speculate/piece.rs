@@ -5,7 +5,8 @@ use asterix_ir::{BinOp, Builder, Exit, InstId, Op, Target, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::rounds::{Rounds, ordered, read, write};
-use super::{call, word};
+use super::word;
+use crate::runtime::call;
 
 /// The runtime's `Ending`.
 #[derive(Clone, Copy)]

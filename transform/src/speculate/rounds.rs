@@ -18,9 +18,10 @@ use asterix_ir::{
 
 use rustc_hash::FxHashSet;
 
-use super::{call, piece, word};
+use super::{piece, word};
 use crate::materialize::{Materializer, vacate};
 use crate::parallel::allow_overflow;
+use crate::runtime::call;
 
 const SITE_BYTES: u64 = 256;
 // The runtime's `Round`.

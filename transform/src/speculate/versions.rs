@@ -128,13 +128,11 @@ impl Piece<'_> {
                 let is_scratch = buffers.iter().any(|&buffer| self.windows[buffer].marks.is_some());
                 let written = is_scratch && buffers.iter().any(is_read);
                 let has_range = test.add_range(&scope, inst, touch, written).is_some();
-                // With several buffers, only a range shows that the right window was picked.
-                let has_whole =
-                    !has_range && test.may_take_whole && matches!(buffers, &[only] if self.is_whole(only));
-                if has_whole {
-                    test.add(Need::Whole { buffer: buffers[0], written });
+                let whole = self.whole_buffer(&touch.place).filter(|_| !has_range && test.may_take_whole);
+                if let Some(buffer) = whole {
+                    test.add(Need::Whole { buffer, written });
                 }
-                duties.push(match has_range || has_whole {
+                duties.push(match has_range || whole.is_some() {
                     true if is_scratch && !written => Duty::Mark,
                     true => Duty::Nothing,
                     false => may_keep_some.then_some(Duty::All)?,
@@ -173,17 +171,11 @@ impl Piece<'_> {
                         None => fits(b, from, length, size),
                     };
                     let holds = all(b, [fit, within]);
-                    match place {
-                        // The range may be far wider than what the loop touches.
-                        Place::Buffers(buffers)
-                            if test.may_take_whole && buffers.len() == 1 && self.is_whole(buffers[0]) =>
-                        {
-                            let whole =
-                                |b: &mut Builder| [self.holds_whole(b, buffers[0], *written)][..].into();
-                            b.if_else(holds, |_| [holds][..].into(), whole)[0]
-                        }
-                        _ => holds,
-                    }
+                    // The range may be far wider than what the loop touches.
+                    self.whole_buffer(place).filter(|_| test.may_take_whole).map_or(holds, |buffer| {
+                        let whole = |b: &mut Builder| [self.holds_whole(b, buffer, *written)][..].into();
+                        b.if_else(holds, |_| [holds][..].into(), whole)[0]
+                    })
                 }
             };
             passes = all(b, [passes, holds]);
@@ -191,10 +183,13 @@ impl Piece<'_> {
         passes
     }
 
-    /// Whether every access that C allows is within the buffer's object, whose size is known.
-    fn is_whole(&self, buffer: usize) -> bool {
-        let window = &self.windows[buffer];
-        window.whole.is_some() && window.marks.is_some() && self.fuel.is_none()
+    /// The scratch buffer of known size within which C keeps every access of the place. Among several buffers, only a
+    /// range shows that the right window was picked.
+    fn whole_buffer(&self, place: &Place) -> Option<usize> {
+        let Place::Buffers(buffers) = place else { return None };
+        let &[only] = &buffers[..] else { return None };
+        let window = &self.windows[only];
+        (window.whole.is_some() && window.marks.is_some() && self.fuel.is_none()).then_some(only)
     }
 
     fn holds_whole(&mut self, b: &mut Builder, buffer: usize, written: bool) -> Value {

@@ -1,9 +1,9 @@
 //! Writes the checks before a pipeline and the opening of its stream, and leaves the rest to the plain loop.
 
-use asterix_analysis::streams::{File, Keeping, Size};
+use asterix_analysis::streams::{File, Size};
 use asterix_ir::{
     BinOp, Builder, Cmp, Exit, Function, Linkage, Module, Substitution, Symbol, SymbolId, SymbolKind, Type,
-    Value, Values, Visibility,
+    Value, Values,
 };
 use rustc_hash::FxHashMap;
 
@@ -12,6 +12,7 @@ use super::layout::Home;
 use super::slice::Cell;
 use super::stream::Stream;
 use crate::materialize::{Materializer, vacate};
+use crate::runtime;
 
 /// Blocks start on a cache line, unless they are smaller than one.
 const LINE: i64 = 64;
@@ -47,11 +48,8 @@ impl Entries {
             "descriptor",
             "unrelated",
         ];
-        let [open, ring, end, close, swap_errno, descriptor, unrelated] = names.map(|name| {
-            let entry = module.import(&format!("__asterix_{name}"));
-            module.symbols[entry].visibility = Visibility::Hidden;
-            entry
-        });
+        let [open, ring, end, close, swap_errno, descriptor, unrelated] =
+            names.map(|name| runtime::entry(module, &format!("__asterix_{name}")));
         Entries { open, ring, end, close, swap_errno, descriptor, unrelated, files }
     }
 }
@@ -108,8 +106,8 @@ fn attempt(
                 let fits = b.compare(Cmp::ULe, size, most);
                 holds = b.binary(BinOp::And, holds, fits);
             }
-            if matches!(home, Home::CopiedAfter(_)) && !matches!(block.keeping, Keeping::Local) {
-                let (base, null) = (before.value(b, block.base), b.func.int(Type::PTR, 0));
+            if matches!(home, Home::CopiedAfter(_)) {
+                let base = before.value(b, block.base);
                 let exists = b.compare(Cmp::Ne, base, null);
                 holds = b.binary(BinOp::And, holds, exists);
             }

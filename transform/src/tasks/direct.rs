@@ -35,7 +35,10 @@ pub(crate) fn make_calls_direct(module: &mut Module) {
             let most = if func.def(pointer) == Def::Param(func.body) { 1 } else { MAX_TARGETS };
             let found = targets(func, &memory.view(id), pointer, &candidates);
             // A pointer leads to the external definition, which an inline one need not equal.
-            let is_real = |&target: &Value| !matches!(func.def(target), Def::Symbol(id) if module.symbols[id].linkage == Linkage::InlineOnly);
+            let is_real = |&target: &Value| match func.def(target) {
+                Def::Symbol(id) => module.symbols[id].linkage != Linkage::InlineOnly,
+                _ => true,
+            };
             if let Some(targets) =
                 found.filter(|targets| (1..=most).contains(&targets.len()) && targets.iter().all(is_real))
             {

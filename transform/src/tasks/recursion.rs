@@ -11,7 +11,7 @@ use asterix_analysis::memory::Memory;
 use asterix_analysis::ranges::{Summary, steady_params, summarize};
 use asterix_ir::{
     Builder, Cmp, Exit, Function, InstId, Linkage, LoopId, Module, Op, Param, RegionId, Symbol, SymbolId,
-    SymbolKind, Target, Type, Visibility,
+    SymbolKind, Target, Type,
 };
 
 use super::calls::Calls;
@@ -22,6 +22,7 @@ use super::unloop::unloop;
 use super::words::Reason;
 use crate::parallel::add_site;
 use crate::plan::{Findings, Remark, Says};
+use crate::runtime;
 use crate::scalar::tidy;
 use crate::{Parallel, TaskReport, Verdict};
 
@@ -188,8 +189,7 @@ pub(super) fn apply(module: &mut Module, id: SymbolId, proof: &Proof, parallel: 
     let tasks =
         module.symbols.push(Symbol::new(&format!("{name}.tasks"), SymbolKind::Function, Linkage::Internal));
     let is_steady = steady_params(&root, id);
-    let inspector = proof.summary.tree.as_ref().map(|_| module.import("__asterix_is_tree"));
-    inspector.into_iter().for_each(|entry| module.symbols[entry].visibility = Visibility::Hidden);
+    let inspector = proof.summary.tree.as_ref().map(|_| runtime::entry(module, "__asterix_is_tree"));
     let recursion =
         Recursion { original: id, tasks, inspector, summary: &proof.summary, is_steady: &is_steady };
     let mut copy = root.clone();

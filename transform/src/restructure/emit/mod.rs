@@ -17,13 +17,12 @@ use std::collections::BTreeMap;
 
 use asterix_analysis::affine::{ArrayId, Region};
 use asterix_analysis::loops::Poly;
-use asterix_ir::{
-    BinOp, Builder, Function, InstId, Iterations, Module, Type, Value, Values, Visibility, Wrap,
-};
+use asterix_ir::{BinOp, Builder, Function, InstId, Iterations, Module, Type, Value, Values, Wrap};
 
 use super::{Rewrite, Tiling};
 use crate::Options;
 use crate::materialize::Materializer;
+use crate::runtime;
 
 struct Emitter<'a> {
     module: &'a mut Module,
@@ -105,9 +104,7 @@ impl Emitter<'_> {
     }
 
     fn call(&mut self, b: &mut Builder, entry: &str, args: &[Value], results: &[Type]) -> Values {
-        let symbol = self.module.import(entry);
-        self.module.symbols[symbol].visibility = Visibility::Hidden;
-        b.call(symbol, args, results)
+        runtime::call(self.module, b, entry, args, results)
     }
 
     /// Calls an entry of the runtime that takes a list of words and then `args`, and answers yes or no.
