@@ -1,4 +1,4 @@
-//! The back end (Pigeon): ASIF to an ELF object for x86-64, through Cranelift.
+//! The back ends (Pigeon): ASIF to an ELF object for x86-64 through Cranelift, or to C, which is all in `c`.
 //!
 //! `lower` walks a function and decides its control flow. `emit` and `vector` choose the instructions for
 //! each operation, and `abi` knows the calling convention. `layout` rotates and aligns the finished loops.
@@ -9,6 +9,7 @@
 //! `volatile`, `setjmp` or `<fenv.h>`. Cranelift selects instructions and allocates registers.
 
 mod abi;
+mod c;
 mod compile;
 mod dwarf;
 mod elf;
@@ -19,8 +20,10 @@ mod symbols;
 mod target;
 mod vector;
 
-use asterix_ir::{Linkage, Module, Name};
+use asterix_ir::{Linkage, Module, Name, SymbolId};
 use rayon::prelude::*;
+
+pub use c::{Dialect, emit_c};
 
 /// Lowering recurses as deeply as the source nests. Only the pages that it touches are ever mapped.
 const STACK_BYTES: usize = 256 << 20;
@@ -37,11 +40,7 @@ pub fn emit_object(module: &Module, options: &Options) -> Result<Vec<u8>, Error>
     let pool = rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()?;
     let compile = |&(&id, func)| match compile::function(module, func, &*isa) {
         Ok(code) => Ok((id, code)),
-        Err(cause) => Err(Error::Function {
-            place: module.locate(func.span),
-            name: module.symbols[id].source_name().into(),
-            cause,
-        }),
+        Err(cause) => Err(Error::function(module, id, cause)),
     };
     // Collected in two steps, so that the error is that of the first function rather than the fastest.
     let functions: Vec<_> = pool.install(|| emitted.par_iter().map(compile).collect());
@@ -74,6 +73,12 @@ impl Cpu {
     pub fn has_fma(self) -> bool {
         target::isa(&Options { cpu: self, ..Options::default() }).is_ok_and(|isa| isa.has_native_fma())
     }
+
+    /// Whether it has AVX2 and FMA, as [`Dialect::Host`] needs to be wide.
+    pub fn has_wide_vectors(self) -> bool {
+        let has_avx2 = self == Cpu::V3 || self == Cpu::Host && std::arch::is_x86_feature_detected!("avx2");
+        has_avx2 && self.has_fma()
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -90,6 +95,14 @@ pub enum Error {
     Dwarf(#[from] gimli::write::Error),
     #[error("cannot start the code generator: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+impl Error {
+    fn function(module: &Module, id: SymbolId, cause: FunctionError) -> Error {
+        let (place, name) =
+            (module.locate(module.functions[&id].span), module.symbols[id].source_name().into());
+        Error::Function { place, name, cause }
+    }
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

@@ -53,9 +53,13 @@ impl<'s> Copier<'s> {
         let source = self.source.unwrap_or(into);
         let inst = source[old].clone();
         let types = source.types(&inst.results);
+        let names: Vec<_> = inst.results.iter().map(|&result| source.variable(result)).collect();
         let args: Values = inst.args.iter().map(|&arg| self.value(into, arg)).collect();
         let new = into.add_inst(inst.op, &args, &types, inst.span);
         into[new].text = inst.text;
+        for (result, name) in into[new].results.clone().into_iter().zip(names) {
+            into.set_variable(result, name);
+        }
         self.insts.insert(old, new);
         // All regions exist before any is filled, since a goto may lead forward.
         into[new].regions = inst.regions.iter().map(|&region| self.open(into, region)).collect();

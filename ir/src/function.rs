@@ -171,13 +171,13 @@ impl Function {
         value
     }
 
-    /// Notes, for messages, which of the user's variables a parameter stands for.
-    pub fn set_variable(&mut self, param: Value, name: Option<Name>) {
-        self.variables.extend(name.map(|name| (param, name)));
+    /// Notes, for messages and C output, which of the user's variables a value stands for.
+    pub fn set_variable(&mut self, value: Value, name: Option<Name>) {
+        self.variables.extend(name.map(|name| (value, name)));
     }
 
-    pub fn variable(&self, param: Value) -> Option<Name> {
-        self.variables.get(&param).cloned()
+    pub fn variable(&self, value: Value) -> Option<Name> {
+        self.variables.get(&value).cloned()
     }
 
     /// Hands the results of `from` to `to`, so that a replacement needs no change to their users.

@@ -1,4 +1,4 @@
-//! What scalar and vector instructions cost on a core with sixteen 128-bit registers, in cycles.
+//! What scalar and vector instructions cost on a core with sixteen vector registers, in cycles.
 //!
 //! The figures are rounded from those of recent x86-64 cores. They only have to rank alternatives.
 
@@ -6,7 +6,6 @@ use std::ops::{Add, AddAssign, Mul};
 
 use asterix_ir::{BinOp, Cast, Function, Inst, Op, Type, UnOp};
 
-const REGISTER_BYTES: u64 = 16;
 pub const REGISTERS: f64 = 16.0;
 /// The integer registers that a loop can spare for addresses.
 pub const POINTER_REGISTERS: usize = 11;
@@ -34,18 +33,41 @@ const GUESSED_OUTER_TRIPS: f64 = 256.0;
 const LOOP_SETUP: f64 = 6.0;
 const MAX_LANES: u64 = 32;
 
-/// The lane counts worth trying, in rising order, when the widest lane has this many bytes.
+/// The size of a vector register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Width {
+    Bits128,
+    Bits256,
+}
+
+impl Width {
+    fn bytes(self) -> u64 {
+        match self {
+            Width::Bits128 => 16,
+            Width::Bits256 => 32,
+        }
+    }
+
+    /// The lane counts worth trying, in rising order, when the widest lane has this many bytes.
+    pub fn lane_counts(self, widest: u64) -> impl Iterator<Item = u8> {
+        let sizes = [16, 32, 64, 128, 256].into_iter().filter(move |&bytes| bytes <= 8 * self.bytes());
+        sizes.map(move |bytes| bytes / widest).filter(|&n| n <= MAX_LANES).map(|n| n as u8)
+    }
+
+    /// How many vector registers a value occupies.
+    pub fn registers(self, ty: Type) -> f64 {
+        if ty.is_vector() || ty.is_float() { ty.size().div_ceil(self.bytes()) as f64 } else { 0.0 }
+    }
+}
+
+/// [`Width::lane_counts`] at 128 bits.
 pub fn lane_counts(widest: u64) -> impl Iterator<Item = u8> {
-    [1, 2, 4, 8]
-        .into_iter()
-        .map(move |n| n * REGISTER_BYTES / widest)
-        .filter(|&n| n <= MAX_LANES)
-        .map(|n| n as u8)
+    Width::Bits128.lane_counts(widest)
 }
 
 /// The lanes of a narrower loop for what a wide one leaves over, if that is likely to be much.
 pub fn remainder_lanes(lanes: u8, widest: u64) -> Option<u8> {
-    (lanes >= 8 && u64::from(lanes) * widest >= 4 * REGISTER_BYTES).then_some(lanes / 4)
+    (lanes >= 8 && u64::from(lanes) * widest >= 4 * Width::Bits128.bytes()).then_some(lanes / 4)
 }
 
 /// The gain from running a loop in stages, each with its lanes and its cycles per scalar iteration. Each stage
@@ -62,9 +84,9 @@ pub fn speedup(stages: &[(u8, f64)], trips: Option<u64>) -> f64 {
     scalar / time
 }
 
-/// How many vector registers a value occupies.
+/// [`Width::registers`] at 128 bits.
 pub fn registers(ty: Type) -> f64 {
-    if ty.is_vector() || ty.is_float() { ty.size().div_ceil(REGISTER_BYTES) as f64 } else { 0.0 }
+    Width::Bits128.registers(ty)
 }
 
 /// Demand on the parts of a core that work side by side.
@@ -134,12 +156,17 @@ impl Mul<f64> for Work {
     }
 }
 
-/// The work and the latency of an instruction, without the regions that it holds.
+/// [`price_at`] 128 bits.
 pub fn price(func: &Function, inst: &Inst) -> (Work, f64) {
+    price_at(Width::Bits128, func, inst)
+}
+
+/// The work and the latency of an instruction, without the regions that it holds.
+pub fn price_at(width: Width, func: &Function, inst: &Inst) -> (Work, f64) {
     let types = || inst.args.iter().chain(&inst.results).map(|&value| func.ty(value));
     let ty = types().max_by_key(|ty| (ty.is_vector(), ty.is_float(), ty.size())).unwrap_or(Type::BOOL);
-    let count = registers(ty).max(1.0);
-    let unit = if registers(ty) > 0.0 { Work::VECTOR * count } else { Work::INTEGER };
+    let count = width.registers(ty).max(1.0);
+    let unit = if width.registers(ty) > 0.0 { Work::VECTOR * count } else { Work::INTEGER };
     let lanes = f64::from(ty.lanes);
     match inst.op {
         Op::Load(_) => (Work::LOAD * count, 5.0),
@@ -158,6 +185,8 @@ pub fn price(func: &Function, inst: &Inst) -> (Work, f64) {
         Op::Splat => (Work::VECTOR * if ty.is_float() { 1.0 } else { 2.0 }, 2.0),
         Op::Pack => (Work::VECTOR * if ty.is_float() { 1.5 * (lanes - count) } else { 2.0 * lanes }, 4.0),
         Op::Extract { .. } => (Work::VECTOR * if ty.is_float() { 1.0 } else { 2.0 }, 3.0),
+        // Lanes cross the halves of a wide register slowly.
+        Op::Shuffle(_) if width == Width::Bits256 && ty.size() > 16 => (unit * 3.5, 6.0),
         Op::Shuffle(_) => (unit * if ty.bits() >= 32 { 1.5 } else { 3.0 }, 2.0),
         Op::Any => (unit + Work::VECTOR, 4.0),
         Op::If | Op::Switch(_) | Op::Loop(_) | Op::For { .. } | Op::SetErrno { .. } => (Work::INTEGER, 0.0),

@@ -135,8 +135,9 @@ impl Job<'_> {
     }
 
     fn link(&self) -> Result<()> {
-        let output = self.invocation.output.as_deref().unwrap_or(Path::new("a.out"));
-        let destination = self.code_destination(output)?;
+        let usual = if self.options.emit.is_some() { "a.omp.c" } else { "a.out" };
+        let output = self.invocation.output.as_deref().unwrap_or(Path::new(usual));
+        let destination = self.options.destination(output, self.inputs_at_risk(output))?;
         let input = |operand: &Operand| match operand {
             Operand::Link(word) => Ok((Input::Word(word.clone()), None)),
             Operand::Source(path, language) => {
@@ -147,8 +148,11 @@ impl Job<'_> {
         let (mut inputs, side_files): (Vec<_>, Vec<_>) = compiled.into_iter().unzip();
         inputs.extend(self.invocation.verbose.then(|| Input::Word(Word::Flag("-v".into()))));
 
-        let product = self.scratch.path(output)?;
-        let linked = driver::link(inputs, &self.options.optimization, &self.scratch, &product)?;
+        let (flags, product) = (&self.options.optimization, self.scratch.path(output)?);
+        let (product, linked) = match self.options.emit {
+            Some(_) => driver::openmp::write(driver::linked_module(inputs, true)?, flags, &self.scratch)?,
+            None => (product.clone(), driver::link(inputs, flags, &self.scratch, &product)?),
+        };
         install(side_files.into_iter().flatten())?;
         if self.invocation.summarizes {
             output::note(format_args!("{}: {}", output.display(), linked.summary));
@@ -190,7 +194,8 @@ impl Job<'_> {
             }
         }
         let step = [self.host_flags(output), side_file.flags.clone()].concat();
-        let compiled = source.finish(reading, &step, !self.options.no_fallback, &self.scratch)?;
+        let may_fall_back = !self.options.no_fallback && self.options.emit.is_none();
+        let compiled = source.finish(reading, &step, may_fall_back, &self.scratch)?;
         Ok((compiled, side_file.file))
     }
 

@@ -21,7 +21,7 @@ pub struct OwnFlags {
     #[command(flatten)]
     pub options: BuildOptions,
 
-    /// At the link, take tile sizes from this file of `asterix tune`
+    /// At the link, take tile sizes and the back end from this file of `asterix tune`
     #[arg(long, value_name = "FILE")]
     pub tuning: Option<PathBuf>,
 }

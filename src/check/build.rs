@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::driver::{Language, MathFlags, host};
+use crate::driver::{Backend, Language, MathFlags, host};
 use crate::hints::{HintFlags, Line, Loops};
 use crate::inputs::{FileKind, Inputs};
 use crate::output;
@@ -20,6 +20,7 @@ pub struct Builder<'a> {
     hints: HintFlags,
     no_fallback: bool,
     tuning: Option<PathBuf>,
+    backend: Option<Backend>,
     folder: TempDir,
     made: Cell<u32>,
 }
@@ -84,11 +85,11 @@ impl<'a> Builder<'a> {
             );
         }
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        Ok(Builder { inputs, hints, no_fallback, tuning: None, folder, made: Cell::new(0) })
+        Ok(Builder { inputs, hints, no_fallback, tuning: None, backend: None, folder, made: Cell::new(0) })
     }
 
-    pub fn with_tuning(self, tuning: Option<PathBuf>) -> Self {
-        Builder { tuning, ..self }
+    pub fn with_tuning(self, tuning: Option<PathBuf>, backend: Option<Backend>) -> Self {
+        Builder { tuning, backend, ..self }
     }
 
     pub fn program_name(&self) -> &Path {
@@ -165,6 +166,7 @@ impl<'a> Builder<'a> {
             Some(file) => OsString::from_iter(["--tuning=".as_ref(), file.as_os_str()]),
             None => "--no-tuning".into(),
         });
+        asterix.args(self.backend.map(|backend| format!("--backend={}", backend.name())));
         Ok(asterix)
     }
 

@@ -1,12 +1,12 @@
 //! `asterix build`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
 use serde_json::json;
 
-use crate::driver::{self, BuildOptions};
+use crate::driver::{self, BuildOptions, openmp};
 use crate::inputs::Inputs;
 use crate::output;
 use crate::tune::TuningFlags;
@@ -16,7 +16,8 @@ pub struct Build {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// The executable [default: the first file's name without its extension, in the current folder]
+    /// The executable [default: the first file's name without its extension, in the current folder; with `--emit c`, that
+    /// name and .omp.c]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
 
@@ -34,10 +35,15 @@ pub struct Build {
 impl Build {
     pub fn run(mut self) -> Result<()> {
         self.options.optimization.tuning = self.tuning.file(&self.inputs);
-        let executable = self.output.as_deref().unwrap_or(self.inputs.program_name());
+        let extension = if self.options.emit.is_some() { openmp::EXTENSION } else { "" };
+        let usual = self.inputs.program_name().with_added_extension(extension);
+        let executable = self.output.as_deref().unwrap_or(&usual);
         let built = driver::build(&self.inputs, &self.options, executable)?;
         let summary = built.summary.trim_end();
-        if self.json {
+        if self.options.emit.is_some() && executable == Path::new("-") {
+            output::note(summary);
+            Ok(())
+        } else if self.json {
             let fallbacks: Vec<_> = built.fallbacks.iter().map(|file| file.to_string_lossy()).collect();
             output::print_json(
                 &json!({ "output": executable.to_string_lossy(), "summary": summary, "fallbacks": fallbacks }),

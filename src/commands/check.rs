@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::check::{self, Builder, Trials};
+use crate::driver::Backend;
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
 use crate::output;
@@ -20,6 +21,10 @@ pub struct Check {
     #[command(flatten)]
     tuning: TuningFlags,
 
+    /// What makes the machine code [default: what ASTERIX_BACKEND or the tuning file says, or cranelift]
+    #[arg(long, value_name = "NAME")]
+    backend: Option<Backend>,
+
     /// Fail on a file that Asterix cannot compile, instead of handing it to the host compiler
     #[arg(long)]
     no_fallback: bool,
@@ -35,7 +40,7 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<()> {
         let builder = Builder::new(&self.inputs, self.hints, self.no_fallback)?
-            .with_tuning(self.tuning.file(&self.inputs));
+            .with_tuning(self.tuning.file(&self.inputs), self.backend);
         let report = check::check(&builder, &self.trials)?;
         if self.json { output::print_json(&report) } else { output::print(&report) }?;
         ensure!(report.agrees, "the results differ");

@@ -9,7 +9,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::driver::{self, BuildOptions};
+use crate::driver::{self, BuildOptions, openmp};
 use crate::inputs::Inputs;
 use crate::output;
 use crate::tune::TuningFlags;
@@ -44,7 +44,12 @@ impl Run {
     fn build_unnamed(&self) -> Result<File> {
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let executable = folder.path().join("program");
-        output::note(driver::build(&self.inputs, &self.options, &executable)?.summary);
+        let product =
+            if self.options.emit.is_some() { executable.with_extension("c") } else { executable.clone() };
+        output::note(driver::build(&self.inputs, &self.options, &product)?.summary);
+        if self.options.emit.is_some() {
+            openmp::build(&product, &self.inputs, &executable)?;
+        }
         File::open(&executable).context("cannot open the built program")
     }
 }

@@ -1,19 +1,18 @@
 //! `asterix tune`
 
 use std::ffi::OsString;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use asterix_transform::TunedTiles;
 use clap::{Args, value_parser};
-use serde_json::json;
 
-use crate::driver::{self, BuildOptions, Destination, Scratch};
+use crate::driver::{self, Backend, BuildOptions, Destination, Scratch};
 use crate::inputs::Inputs;
 use crate::output;
-use crate::tune::{self, Found, Timer};
+use crate::tune::file::Tuning;
+use crate::tune::{self, Found, Report, Timer};
 
 /// `ASTERIX_TILES` has no numbers for more.
 const MAX_TILINGS: usize = 64;
@@ -23,7 +22,7 @@ pub struct Tune {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// The file of tile sizes [default: beside the first source, with the extension .tuning]
+    /// The file of tile sizes and back end [default: beside the first source, with the extension .tuning]
     #[arg(short, long, value_name = "TUNING", required_unless_present = "files")]
     output: Option<PathBuf>,
 
@@ -44,20 +43,20 @@ pub struct Tune {
 }
 
 impl Tune {
-    pub fn run(self) -> Result<()> {
+    pub fn run(mut self) -> Result<()> {
+        ensure!(self.options.emit.is_none(), "tune times executables, so it cannot take --emit");
         let file = self
             .output
             .clone()
             .or_else(|| tune::default_file(&self.inputs))
             .context("name the file with -o")?;
-        let (scratch, name) = (Scratch::new()?, self.inputs.program_name());
-        let executable = scratch.path("program")?;
+        let scratch = Scratch::new()?;
+        let [executable, through_cc] = [scratch.path("program")?, scratch.path("program")?];
         let destination = Destination::for_code(&file, &self.inputs.files)?.sparing(["/dev/stdin"])?;
         let built = driver::build(&self.inputs, &self.options, &executable)?;
         let destination = destination.sparing(&built.files)?;
-        if built.tilings.is_empty() {
-            return self.report_no_tiles();
-        }
+        let asked = self.options.optimization.asked_backend()?;
+        let has_rival = asked.is_none() && self.build_with_cc(&through_cc);
         if built.tilings.len() > MAX_TILINGS {
             output::note(format_args!(
                 "warning: only the first {MAX_TILINGS} of {} tilings are tuned",
@@ -66,50 +65,46 @@ impl Tune {
         }
         let tilings = &built.tilings[..built.tilings.len().min(MAX_TILINGS)];
 
-        let budget = Duration::from_secs(self.budget.into());
+        let (name, budget) = (self.inputs.program_name(), Duration::from_secs(self.budget.into()));
         let mut timer = Timer::start(&executable, name, &self.arguments, tilings, budget)?;
+        let race = if has_rival { timer.race(&through_cc)? } else { None };
+        let cc_wins = race.as_ref().is_some_and(|race| race.challenger_wins);
+        let backend = if cc_wins { Backend::Cc } else { asked.unwrap_or_default() };
         let defaults: Vec<&[u32]> = tilings.iter().map(|tiling| &tiling.sizes[..]).collect();
-        let found = tune::search(&defaults, &mut timer)?.with_context(|| {
-            format!(
-                "the program did not end within {} s; give it less work, or a larger --budget",
-                self.budget
-            )
-        })?;
-        let tuned = tilings.iter().zip(&found.setting);
-        let tuned =
-            tuned.filter_map(|(tiling, sizes)| Some(TunedTiles { sizes: sizes.clone()?, ..tiling.clone() }));
-        destination.install(&scratch.write("tuning", tune::file::text(tuned.collect())?.as_bytes())?)?;
-        if file == Path::new("-") { Ok(()) } else { self.report(&file, tilings, &found, timer.runs) }
+        let found = if tilings.is_empty() { None } else { tune::search(&defaults, &mut timer)? };
+        let found = found.or(race
+            .as_ref()
+            .map(|race| Found::unchanged(tilings.len(), race.seconds[usize::from(cc_wins)])));
+        ensure!(
+            found.is_some() || tilings.is_empty(),
+            "the program did not end within {} s; give it less work, or a larger --budget",
+            self.budget
+        );
+
+        // An older file is replaced even by an empty one, since it may name the slower back end.
+        let is_written = !tilings.is_empty() || backend != Backend::default() || file.is_file();
+        if is_written {
+            let tuned = tilings.iter().zip(found.iter().flat_map(|found| &found.setting));
+            let tiles = tuned
+                .filter_map(|(tiling, sizes)| Some(TunedTiles { sizes: sizes.clone()?, ..tiling.clone() }));
+            let text = tune::file::text(Tuning { backend, tiles: tiles.collect() })?;
+            destination.install(&scratch.write("tuning", text.as_bytes())?)?;
+        }
+        let report =
+            Report { file: is_written.then_some(&file), tilings, found, backend, race, runs: timer.runs };
+        match () {
+            _ if is_written && file == Path::new("-") => Ok(()),
+            _ if self.json => output::print_json(&report.json()),
+            _ => output::print(report.text()?),
+        }
     }
 
-    fn report_no_tiles(&self) -> Result<()> {
-        if self.json {
-            return output::print_json(&json!({ "output": null, "tilings": [], "runs": 0 }));
-        }
-        output::print(
-            "no loop nest of this program is tiled, so there is nothing to tune, and no file is written\n",
-        )
-    }
-
-    fn report(&self, file: &Path, tilings: &[TunedTiles], found: &Found, runs: u32) -> Result<()> {
-        let (Found { setting, default_seconds, seconds, is_complete }, mut text) = (found, String::new());
-        if self.json {
-            let entry = |(TunedTiles { file, line, ordinal, sizes }, tuned): (&TunedTiles, _)| json!({ "file": file, "line": line, "ordinal": ordinal, "default": sizes, "sizes": tuned });
-            return output::print_json(&json!({
-                "output": file.to_string_lossy(),
-                "tilings": tilings.iter().zip(setting).map(entry).collect::<Vec<_>>(),
-                "runs": runs,
-                "default_seconds": default_seconds,
-                "seconds": seconds,
-                "complete": is_complete,
-            }));
-        }
-        for (tiling, sizes) in tilings.iter().zip(setting) {
-            let sizes = sizes.as_deref().map_or("nothing beat the default sizes".into(), tune::spell);
-            writeln!(text, "{}: {sizes}", tune::place(tiling))?;
-        }
-        let ending = if *is_complete { "" } else { ", and the budget ended the search" };
-        writeln!(text, "{seconds:.3} s, from {default_seconds:.3} s; {runs} runs{ending}")?;
-        output::print(format_args!("{text}wrote {}\n", file.display()))
+    /// Says whether that worked. The host compiler may be too old.
+    fn build_with_cc(&mut self, executable: &Path) -> bool {
+        self.options.optimization.backend = Some(Backend::Cc);
+        let built = driver::build(&self.inputs, &self.options, executable);
+        built
+            .inspect_err(|error| output::note(format_args!("warning: only Cranelift is tried: {error:#}")))
+            .is_ok()
     }
 }

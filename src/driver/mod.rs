@@ -1,12 +1,15 @@
 //! The way from source files to an executable.
 //!
 //! A [`Source`] becomes a [`Unit`] of ASIF, or an object of the `host` compiler. A unit may wait in a `section`
-//! of its own object. [`link()`] compiles all units as one, and a [`Destination`] receives the product.
+//! of its own object. [`link()`] compiles all units as one, for a `backend`, and a [`Destination`] receives the product.
+//! `openmp` writes C in place of an executable.
 
+mod backend;
 mod destination;
 pub mod host;
 mod link;
 mod math;
+pub mod openmp;
 mod program;
 mod scratch;
 pub mod section;
@@ -16,15 +19,17 @@ mod unit;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use asterix_codegen::Cpu;
 use asterix_ir::Module;
 use asterix_transform::{Parallel, Plan, TunedTiles};
 use clap::{Args, ValueEnum};
 
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
-use crate::tune;
+use crate::tune::{self, file::Tuning};
+pub use backend::Backend;
 pub use destination::Destination;
-pub use link::{Input, Word, link};
+pub use link::{Input, Linked, Word, link, module as linked_module};
 pub use math::MathFlags;
 pub use program::module;
 pub use scratch::Scratch;
@@ -42,10 +47,14 @@ pub struct Optimization {
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     parallel: When,
 
+    /// What makes the machine code [default: what ASTERIX_BACKEND or the tuning file says, or cranelift]
+    #[arg(long, value_name = "NAME")]
+    pub backend: Option<Backend>,
+
     #[command(flatten)]
     hints: HintFlags,
 
-    /// A file of tile sizes. Each command has its own way to find one.
+    /// A file of `asterix tune`. Each command has its own way to find one.
     #[arg(skip)]
     pub tuning: Option<PathBuf>,
 
@@ -70,6 +79,23 @@ impl Optimization {
     pub fn is_always(&self) -> bool {
         self.parallel == When::Always
     }
+
+    fn tuned(&self) -> Result<Tuning> {
+        Ok(self.tuning.as_deref().map(tune::file::read).transpose()?.unwrap_or_default())
+    }
+
+    /// By the flag, or else by the environment.
+    pub fn asked_backend(&self) -> Result<Option<Backend>> {
+        self.backend.map_or_else(Backend::of_environment, |backend| Ok(Some(backend)))
+    }
+
+    fn chosen_backend(&self) -> Result<Backend> {
+        let (asked, tuned) = (self.asked_backend()?, self.tuned()?.backend);
+        if let (None, Backend::Cc, Some(file)) = (asked, tuned, &self.tuning) {
+            crate::output::note(format_args!("using the back end cc, as {} says", file.display()));
+        }
+        Ok(asked.unwrap_or(tuned))
+    }
 }
 
 #[derive(Args)]
@@ -81,9 +107,28 @@ pub struct BuildOptions {
     #[arg(long)]
     pub no_fallback: bool,
 
+    /// Write the program in this form, in place of an executable
+    #[arg(long, value_name = "FORM", conflicts_with = "backend")]
+    pub emit: Option<openmp::Emit>,
+
     /// Add line tables, for debuggers and profilers
     #[arg(short = 'g')]
     debug_info: bool,
+}
+
+impl BuildOptions {
+    /// Where the product of a link goes.
+    pub fn destination<'p>(
+        &self,
+        path: &'p Path,
+        inputs: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> Result<Destination<'p>> {
+        if self.emit.is_some() {
+            Destination::for_text(path)?.sparing(inputs)
+        } else {
+            Destination::for_code(path, inputs)
+        }
+    }
 }
 
 /// What a build has to tell.
@@ -97,14 +142,19 @@ pub struct Built {
     pub tilings: Vec<TunedTiles>,
 }
 
-/// An older file at `executable` stays intact until the new one is complete.
-pub fn build(inputs: &Inputs, options: &BuildOptions, executable: &Path) -> Result<Built> {
+/// Makes an executable, or what `--emit` asks for. An older file at `output` stays intact until the new one is complete.
+pub fn build(inputs: &Inputs, options: &BuildOptions, output: &Path) -> Result<Built> {
     let database = inputs.database.as_deref().map(crate::cc::database::file);
-    let destination = Destination::for_code(executable, inputs.files.iter().chain(&database))?;
+    let destination = options.destination(output, inputs.files.iter().chain(&database))?;
     let scratch = Scratch::new()?;
-    let (line, fallbacks) = program::compile(inputs, options, &scratch)?;
-    let product = scratch.path(executable)?;
-    let mut linked = link(line, &options.optimization, &scratch, &product)?;
+    let ((product, mut linked), fallbacks) = if options.emit.is_some() {
+        (openmp::write(module(inputs)?, &options.optimization, &scratch)?, Vec::new())
+    } else {
+        let ((line, fallbacks), product) =
+            (program::compile(inputs, options, &scratch)?, scratch.path(output)?);
+        let linked = link(line, &options.optimization, &scratch, &product)?;
+        ((product, linked), fallbacks)
+    };
     linked.files.extend(database);
     destination.sparing(&linked.files)?.install(&product)?;
     Ok(Built { summary: linked.summary, fallbacks, files: linked.files, tilings: linked.tilings })
@@ -122,8 +172,17 @@ pub fn all_or_errors<T>(results: Vec<Result<T>>) -> Result<Vec<T>> {
     failure.map_or(Ok(values), Err)
 }
 
-/// Runs the optimizer, and shows `observe` the module after each named pass.
+/// Runs the optimizer as `build` would, and shows `observe` the module after each named pass.
 pub fn optimize(
+    module: &mut Module,
+    flags: &Optimization,
+    observe: impl FnMut(&str, &Module),
+) -> Result<Plan> {
+    optimize_for(flags.chosen_backend()?.aim(Cpu::Host), module, flags, observe)
+}
+
+fn optimize_for(
+    backend: asterix_transform::Backend,
     module: &mut Module,
     flags: &Optimization,
     mut observe: impl FnMut(&str, &Module),
@@ -135,8 +194,9 @@ pub fn optimize(
     };
     let verifying = verifies_every_pass();
     flags.hints.apply(module)?;
-    let tuned = flags.tuning.as_deref().map(tune::file::read).transpose()?.unwrap_or_default();
-    let plan = asterix_transform::optimize(
+    let tuned = flags.tuned()?.tiles;
+    let plan = asterix_transform::optimize_for(
+        backend,
         module,
         &asterix_transform::Options { parallel, tuned: tuned.clone(), lacks_runtime: flags.lacks_runtime },
         &mut |pass, module| {

@@ -125,7 +125,11 @@ fn parts(inputs: &Inputs) -> Result<Vec<Part>> {
 }
 
 fn libraries(inputs: &Inputs) -> impl Iterator<Item = Input> {
+    library_words(inputs).map(Input::Word)
+}
+
+pub fn library_words(inputs: &Inputs) -> impl Iterator<Item = Word> {
     let folders =
         inputs.library_folders.iter().flat_map(|folder| ["-L".into(), folder.into()]).map(Word::Flag);
-    folders.chain(inputs.libraries.iter().map(|name| Word::Library(name.into()))).map(Input::Word)
+    folders.chain(inputs.libraries.iter().map(|name| Word::Library(name.into())))
 }

@@ -9,7 +9,7 @@ use asterix_ir::{Linkage, Module, Name, Visibility};
 use asterix_transform::Plan;
 use serde::{Deserialize, Serialize};
 
-use super::{Optimization, When, optimize, verifies_every_pass};
+use super::{Optimization, When, optimize_for, verifies_every_pass};
 
 #[derive(Clone)]
 pub struct Unit {
@@ -115,9 +115,15 @@ impl Unit {
         // To the optimizer, a weak definition is one that may be replaced.
         open.iter().for_each(|&id| module.symbols[id].linkage = Linkage::Weak);
         let parallel = if self.settings.parallel_always { When::Always } else { flags.parallel };
-        let plan = optimize(module, &Optimization { parallel, ..flags.clone() }, |_, _| {})?;
+        let (backend, target) = (flags.chosen_backend()?, self.settings.target());
+        let plan = optimize_for(
+            backend.aim(target.cpu),
+            module,
+            &Optimization { parallel, ..flags.clone() },
+            |_, _| {},
+        )?;
         open.iter().for_each(|&id| module.symbols[id].linkage = Linkage::External);
-        Ok((asterix_codegen::emit_object(module, &self.settings.target())?, plan))
+        Ok((backend.emit(module, &target)?, plan))
     }
 
     /// An object that suits any link. It has no threads or tiles, since only our own link brings the runtime.

@@ -1,8 +1,10 @@
-//! Tile sizes that are measured instead of modelled.
+//! Tile sizes and a back end that are measured instead of modelled.
 //!
-//! `search` picks the sizes to try, `timer` runs the program with them, and `file` keeps the best for later builds.
+//! `race` picks the back end, `search` the sizes to try, `timer` runs the program with them, and `file` keeps the best for later builds.
 
 pub mod file;
+mod race;
+mod report;
 mod search;
 mod timer;
 
@@ -14,16 +16,17 @@ use clap::Args;
 
 use crate::inputs::{FileKind, Inputs};
 use crate::output;
+pub use report::Report;
 pub use search::{Found, search};
 pub use timer::Timer;
 
 #[derive(Args, Clone)]
 pub struct TuningFlags {
-    /// Take tile sizes from this file of `asterix tune` [default: the first source's .tuning, if there is one]
+    /// Take tile sizes and the back end from this file of `asterix tune` [default: the first source's .tuning, if there is one]
     #[arg(long, value_name = "FILE")]
     tuning: Option<PathBuf>,
 
-    /// Use no file of tile sizes
+    /// Use no such file
     #[arg(long, conflicts_with = "tuning")]
     no_tuning: bool,
 }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use anyhow::Result;
 
 /// A change has to take less than this share of the time, in every comparison.
-const MARGIN: f64 = 0.98;
+pub(super) const MARGIN: f64 = 0.98;
 /// How often a change that looks faster is run again beside the best so far.
 const REMATCHES: usize = 3;
 /// The larger step gets over plateaus, and is tried once the smaller gains nothing.
@@ -31,6 +31,13 @@ pub struct Found {
     pub seconds: f64,
     /// Otherwise the budget ended the search.
     pub is_complete: bool,
+}
+
+impl Found {
+    /// For a search that had no time left, or nothing to do.
+    pub fn unchanged(tilings: usize, seconds: f64) -> Found {
+        Found { setting: vec![None; tilings], default_seconds: seconds, seconds, is_complete: tilings == 0 }
+    }
 }
 
 /// Gives `None` if the budget does not allow a single run.
@@ -116,7 +123,7 @@ impl<B: Bench> Search<'_, B> {
     }
 }
 
-fn median(times: &[f64]) -> Option<f64> {
+pub(super) fn median(times: &[f64]) -> Option<f64> {
     let mut sorted = times.to_vec();
     sorted.sort_by(f64::total_cmp);
     sorted.get(sorted.len().saturating_sub(1) / 2).copied()

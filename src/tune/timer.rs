@@ -11,6 +11,7 @@ use anyhow::{Context, Result, ensure};
 use asterix_transform::TunedTiles;
 use wait_timeout::ChildExt;
 
+use super::race::{Race, race};
 use super::search::{Bench, Setting};
 use super::{place, spell};
 use crate::check::Input;
@@ -57,6 +58,17 @@ impl<'a> Timer<'a> {
             status: None,
             runs: 0,
         })
+    }
+
+    /// Runs the executable against another, for a third of the budget at most, and goes on with the winner.
+    pub fn race(&mut self, challenger: &'a Path) -> Result<Option<Race>> {
+        let (executables, end) = ([self.executable, challenger], self.start + self.budget / 3);
+        let race = race(|at, to_beat| {
+            self.executable = executables[at];
+            if at == 0 && Instant::now() > end { Ok(None) } else { self.time(&Vec::new(), to_beat) }
+        })?;
+        self.executable = executables[usize::from(race.as_ref().is_some_and(|race| race.challenger_wins))];
+        Ok(race)
     }
 
     /// The status is `None` if the run reached the limit.

@@ -12,14 +12,41 @@ use crate::programs::Program;
 /// One way to build a program, and the ways to run the result.
 pub struct Mode {
     flags: &'static [&'static str],
+    /// If the flags make C with OpenMP: the compiler and the flags that build it, without a warning.
+    compiler: &'static [&'static str],
     /// Each run's scheduler and number of threads.
     runs: &'static [(&'static str, u32)],
 }
 
-pub const SERIAL: Mode = Mode { flags: &["--serial"], runs: &[("steal", 2)] };
-pub const DEFAULT: Mode = Mode { flags: &[], runs: &[("steal", 1), ("steal", 2), ("steal", 5)] };
-pub const SHUFFLED: Mode =
-    Mode { flags: &["--parallel", "always"], runs: &[("shuffle", 1), ("shuffle", 2), ("shuffle", 5)] };
+pub const SERIAL: Mode = Mode { flags: &["--serial"], compiler: &[], runs: &[("steal", 2)] };
+pub const DEFAULT: Mode = Mode { flags: &[], runs: &[("steal", 1), ("steal", 2), ("steal", 5)], ..SERIAL };
+pub const SHUFFLED: Mode = Mode {
+    flags: &["--parallel", "always"],
+    runs: &[("shuffle", 1), ("shuffle", 2), ("shuffle", 5)],
+    ..SERIAL
+};
+pub const CC_DEFAULT: Mode = Mode { flags: &["--backend", "cc"], ..DEFAULT };
+pub const CC_SHUFFLED: Mode = Mode { flags: &["--backend", "cc", "--parallel", "always"], ..SHUFFLED };
+pub const OPENMP_GCC: Mode = Mode {
+    flags: &["--emit", "c", "--parallel", "always"],
+    compiler: &["gcc", "-O2", "-march=native"],
+    runs: &[("steal", 1), ("steal", 3)],
+};
+pub const OPENMP_CLANG: Mode = Mode { compiler: &[CLANG, "-O2", "-march=native"], ..OPENMP_GCC };
+
+const CLANG: &str = "clang-19";
+
+pub fn has_clang() -> bool {
+    process::succeed(Command::new(CLANG).args([
+        "-fopenmp",
+        "-fsyntax-only",
+        "-include",
+        "omp.h",
+        "-xc",
+        "/dev/null",
+    ]))
+    .is_ok()
+}
 
 /// Fails with the first difference in standard output or exit status.
 pub fn check(asterix: &Path, program: &Program, modes: &[Mode]) -> Result<()> {
@@ -74,15 +101,30 @@ impl<'a> Comparison<'a> {
         if self.program.files.iter().any(|file| includes_atomics(file)) {
             build.arg("-latomic");
         }
-        process::succeed(build.args(&self.program.files).arg("-o").arg(self.executable()))?;
+        let (executable, way) = (self.executable(), [mode.flags, mode.compiler].concat().join(" "));
+        let product = executable.with_extension(if mode.compiler.is_empty() { "" } else { "c" });
+        process::succeed(build.args(&self.program.files).arg("-o").arg(&product))?;
+        if let [compiler, flags @ ..] = mode.compiler {
+            let mut build = Command::new(compiler);
+            build.args(flags).args(["-fopenmp", "-Wall", "-Wextra", "-Werror"]).arg(&product);
+            process::succeed(build.args(["-lm", "-latomic", "-o"]).arg(executable))?;
+        }
         for (scheduler, threads) in mode.runs {
             let count = threads.to_string();
-            let settings =
-                [("ASTERIX_SCHEDULER", *scheduler), ("ASTERIX_THREADS", &count), ("ASTERIX_SEED", &count)];
-            let actual = process::run(self.command().envs(settings), PATIENCE)?;
+            let settings = match mode.compiler {
+                [] => vec![
+                    ("ASTERIX_SCHEDULER", *scheduler),
+                    ("ASTERIX_THREADS", &count),
+                    ("ASTERIX_SEED", &count),
+                ],
+                // Threads that spin while they wait would starve those of other tests.
+                _ => vec![("OMP_NUM_THREADS", &*count), ("OMP_WAIT_POLICY", "passive")],
+            };
+            let actual = process::run(self.command().envs(settings.clone()), PATIENCE)?;
             same(expected, &actual).with_context(|| {
-                let settings = settings.map(|(name, value)| format!("{name}={value}")).join(" ");
-                format!("built with [{}] and run with {settings}", mode.flags.join(" "))
+                let settings: Vec<_> =
+                    settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
+                format!("built with [{way}] and run with {}", settings.join(" "))
             })?;
         }
         Ok(())

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::compare::{Comparison, DEFAULT, SHUFFLED, Verify};
+use crate::compare::{CC_SHUFFLED, Comparison, DEFAULT, OPENMP_GCC, SHUFFLED, Verify};
 use crate::process::{self, PATIENCE};
 use crate::programs::Program;
 use crate::system;
@@ -83,7 +83,10 @@ fn compare(asterix: &Path, source: &str, verify: Verify) -> Result<Option<Result
     let expected =
         process::run(system::limit_processor_time(&mut comparison.command(), PROCESSOR_TIME), PATIENCE)?;
     let check = |mode| comparison.check(asterix, mode, verify, &expected);
-    Ok(expected.status.success().then(|| [&DEFAULT, &SHUFFLED].into_iter().try_for_each(check)))
+    Ok(expected
+        .status
+        .success()
+        .then(|| [&DEFAULT, &SHUFFLED, &CC_SHUFFLED, &OPENMP_GCC].into_iter().try_for_each(check)))
 }
 
 /// The seed also chooses the program's size and features.

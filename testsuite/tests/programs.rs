@@ -1,14 +1,24 @@
-//! One test for each program under `testsuite/programs`, and samples of the generated programs.
+//! Each program under `testsuite/programs` through each back end, and samples of the generated programs.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use asterix_testsuite::compare::{self, DEFAULT, SERIAL, SHUFFLED, Verify};
+use asterix_testsuite::compare::{
+    self, CC_DEFAULT, CC_SHUFFLED, DEFAULT, Mode, OPENMP_CLANG, OPENMP_GCC, SERIAL, SHUFFLED, Verify,
+};
 use asterix_testsuite::nests::{self, Family, Parallelism};
 use asterix_testsuite::programs::{self, Size};
 use asterix_testsuite::{abi, csmith};
 use libtest_mimic::{Arguments, Trial};
 
+const CLANG_PREFIX: &str = "openmp-clang/";
+/// What the name of a test starts with, and how it builds its program.
+const WAYS: [(&str, &[Mode]); 4] = [
+    ("", &[SERIAL, DEFAULT, SHUFFLED]),
+    ("cc/", &[CC_DEFAULT, CC_SHUFFLED]),
+    ("openmp-gcc/", &[OPENMP_GCC]),
+    (CLANG_PREFIX, &[OPENMP_CLANG]),
+];
 const NEST_BATCHES: u64 = 2;
 const NESTS_PER_BATCH: u64 = 20;
 const CHANGED_PER_BATCH: u64 = 12;
@@ -25,8 +35,14 @@ const CSMITH_SEEDS: u64 = 30;
 
 fn main() -> Result<()> {
     let asterix = Path::new(env!("CARGO_BIN_EXE_asterix"));
-    let programs = programs::find(&[programs::root()], Size::Tiny)?.into_iter().map(|program| {
-        trial(program.name.clone(), move || compare::check(asterix, &program, &[SERIAL, DEFAULT, SHUFFLED]))
+    let is_ci = std::env::var_os("CI").is_some();
+    let skip_clang = !is_ci && !compare::has_clang();
+    let programs = programs::find(&[programs::root()], Size::Tiny)?.into_iter().flat_map(|program| {
+        WAYS.map(|(prefix, modes)| {
+            let program = program.clone();
+            trial(format!("{prefix}{}", program.name), move || compare::check(asterix, &program, modes))
+                .with_ignored_flag(skip_clang && prefix == CLANG_PREFIX)
+        })
     });
     let nests =
         (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
@@ -36,7 +52,7 @@ fn main() -> Result<()> {
     });
     let abi = (0..ABI_SEEDS)
         .map(|seed| trial(format!("abi/{seed}"), move || abi::check(asterix, seed, Verify::Yes)));
-    let skip_csmith = !csmith::is_installed() && std::env::var_os("CI").is_none();
+    let skip_csmith = !is_ci && !csmith::is_installed();
     let csmith = (0..CSMITH_SEEDS).map(|seed| {
         trial(format!("csmith/{seed}"), move || csmith::check(asterix, seed, Verify::Yes))
             .with_ignored_flag(skip_csmith)

@@ -8,6 +8,8 @@ mod memory;
 mod parallel;
 mod pipeline;
 mod plan;
+mod portable;
+mod restrict;
 mod restructure;
 mod runtime;
 mod scalar;
@@ -19,7 +21,8 @@ mod testing;
 mod tune;
 mod vector;
 
-pub use pipeline::{Options, PASSES, Parallel, TunedTiles, optimize};
+pub use pipeline::{Backend, Options, PASSES, Parallel, TunedTiles, optimize, optimize_for};
 pub use plan::{LoopReport, Plan, TaskReport, Verdict};
+pub use portable::Omission;
 pub use restructure::Tiling;
 pub use scalar::canonicalize;

@@ -4,12 +4,14 @@ use std::sync::LazyLock;
 
 use asterix_analysis::memory::{Memory, MemoryView};
 use asterix_ir::{Function, Module, Span};
+use asterix_oracle::vector::Width;
 use rayon::prelude::*;
 
 use crate::plan::{Findings, Plan, plan};
 use crate::scalar::{self, clean};
 use crate::{
-    counted, counters, enable, memory, parallel, restructure, speculate, stages, tasks, tune, vector,
+    counted, counters, enable, memory, parallel, portable, restrict, restructure, speculate, stages, tasks,
+    tune, vector,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -48,6 +50,24 @@ pub enum Parallel {
     Always,
 }
 
+/// What will translate the optimized module.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Backend {
+    #[default]
+    Cranelift,
+    /// The host's C compiler, with our runtime and with vectors of 256 bits if `is_wide`.
+    Cc { is_wide: bool },
+    /// Any C compiler, with OpenMP in place of our runtime.
+    OpenMp,
+}
+
+impl Backend {
+    pub(crate) fn width(self) -> Width {
+        if self == (Backend::Cc { is_wide: true }) { Width::Bits256 } else { Width::Bits128 }
+    }
+}
+
 enum Pass {
     Module(fn(&mut Module)),
     /// Followed by [`clean`], as the next is.
@@ -59,7 +79,16 @@ enum Pass {
     Restructure,
     /// Frees loops or calls for threads. A serial build skips it.
     Form(fn(&mut Module, &Memory, Parallel) -> Findings),
+    /// A `Form` that OpenMP cannot express, with its name for the user.
+    RuntimeForm(fn(&mut Module, &Memory, Parallel) -> Findings, &'static str),
     Plan,
+    Vectorize,
+    /// For Cranelift alone: a C compiler does it better, and on the loops that it vectorizes too.
+    Tuning(&'static Pass),
+    /// Tells a C compiler what is known of pointers.
+    Restrict,
+    /// Turns prunes into calls of the runtime, or into the loops of OpenMP.
+    Outline,
 }
 
 const PIPELINE: &[(&str, Pass)] = &[
@@ -83,35 +112,51 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
     ("enable", Pass::Form(enable::enable_loops)),
-    ("speculate", Pass::Form(speculate::speculate)),
-    ("stages", Pass::Form(stages::stage_loops)),
+    ("speculate", Pass::RuntimeForm(speculate::speculate, "speculation")),
+    ("stages", Pass::RuntimeForm(stages::stage_loops, "a pipeline")),
     ("tasks", Pass::Form(tasks::make_tasks)),
     ("prune", Pass::Plan),
     // After the plan, whose reasons should name the two accesses of a recurrence.
     ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
-    ("vectorize", Pass::Memory(vector::vectorize)),
+    ("vectorize", Pass::Vectorize),
     ("searches", Pass::Function(tune::branch_in_searches)),
     ("rehoist", Pass::FreshMemory(move_loads)),
-    ("unroll", Pass::Function(tune::unroll)),
+    ("unroll", Pass::Tuning(&Pass::Function(tune::unroll))),
     // Last, since it hides the subscripts that every other pass reads.
-    ("strength", Pass::Memory(reduce_strength)),
-    ("outline", Pass::Module(parallel::outline)),
+    ("strength", Pass::Tuning(&Pass::Memory(reduce_strength))),
+    ("restrict", Pass::Restrict),
+    ("outline", Pass::Outline),
 ];
 
 /// The names of the passes, in order.
 pub static PASSES: LazyLock<Vec<&str>> = LazyLock::new(|| PIPELINE.iter().map(|pass| pass.0).collect());
 
-/// Takes a linked module to the form that a back end translates, showing it to `observe` after each pass.
+/// [`optimize_for`] Cranelift.
 pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(&str, &Module)) -> Plan {
+    optimize_for(Backend::Cranelift, module, options, observe)
+}
+
+/// Takes a linked module to the form that a back end translates, showing it to `observe` after each pass.
+pub fn optimize_for(
+    backend: Backend,
+    module: &mut Module,
+    options: &Options,
+    observe: &mut dyn FnMut(&str, &Module),
+) -> Plan {
+    let (mut options, mut forgone) = (options.clone(), portable::Forgone::default());
+    if backend == Backend::OpenMp && options.parallel != Parallel::Never && forgone.rules_out_threads(module)
+    {
+        options.parallel = Parallel::Never;
+    }
     let (mut chosen, mut restructured) = (Plan::default(), restructure::Outcome::default());
     let mut facts = Memory::analyse(&Module::default());
     let (mut findings, mut are_fresh) = (Findings::default(), false);
     for (name, pass) in PIPELINE {
-        if !are_fresh && matches!(pass, Pass::FreshMemory(_) | Pass::Restructure | Pass::Form(_) | Pass::Plan)
-        {
+        let Some(pass) = pass.under(backend) else { continue };
+        if !are_fresh && pass.needs_fresh_facts() {
             facts = Memory::analyse(module);
         }
-        are_fresh = matches!(pass, Pass::Form(_));
+        are_fresh = matches!(pass, Pass::Form(_) | Pass::RuntimeForm(..));
         match pass {
             Pass::Module(run) => run(module),
             Pass::Function(run) => each_function(module, |_, func| run(func)),
@@ -119,25 +164,56 @@ pub fn optimize(module: &mut Module, options: &Options, observe: &mut dyn FnMut(
                 each_function(module, |id, func| run(func, &facts.view(id)))
             }
             Pass::Restructure if options.lacks_runtime => {}
-            Pass::Restructure => restructured = restructure::restructure(module, &facts, options),
-            Pass::Form(_) if options.parallel == Parallel::Never => {}
-            Pass::Form(run) => {
+            Pass::Restructure => restructured = restructure::restructure(module, &facts, &options, backend),
+            Pass::Form(_) | Pass::RuntimeForm(..) if options.parallel == Parallel::Never => {}
+            Pass::RuntimeForm(run, form) if backend == Backend::OpenMp => {
+                forgone.add(form, run(&mut module.clone(), &facts, options.parallel))
+            }
+            Pass::Form(run) | Pass::RuntimeForm(run, _) => {
                 let found = run(module, &facts, options.parallel);
                 are_fresh = !found.changed;
                 findings.extend(found);
             }
             Pass::Plan => {
-                chosen = plan(module, &facts, options.parallel);
+                chosen = plan(module, &facts, options.parallel, backend);
                 let steps = std::mem::take(&mut chosen.steps);
                 let twins = parallel::Twins::make(module, &steps);
                 each_function(module, |id, func| parallel::apply(func, &steps[&id].parallel));
                 twins.install(module);
             }
+            Pass::Vectorize => {
+                each_function(module, |id, func| vector::vectorize(func, &facts.view(id), backend))
+            }
+            Pass::Tuning(_) => {}
+            Pass::Restrict => restrict::restrict(module, backend),
+            Pass::Outline if backend == Backend::OpenMp => {
+                portable::lower(module, &mut findings, &mut forgone)
+            }
+            Pass::Outline => parallel::outline(module),
         }
         observe(name, module);
     }
-    (chosen.restructured, chosen.findings) = (restructured, findings);
+    (chosen.restructured, chosen.findings, chosen.forgone) = (restructured, findings, forgone);
     chosen
+}
+
+impl Pass {
+    /// What runs in its place for this back end.
+    fn under(&self, backend: Backend) -> Option<&Pass> {
+        match (self, backend) {
+            (Pass::Tuning(pass), Backend::Cranelift) => Some(pass),
+            (Pass::Tuning(pass), _) if std::env::var_os("TUNE").is_some() => Some(pass),
+            (Pass::Tuning(_), _)
+            | (Pass::Restrict, Backend::Cranelift)
+            | (Pass::Vectorize, Backend::OpenMp) => None,
+            _ => Some(self),
+        }
+    }
+
+    fn needs_fresh_facts(&self) -> bool {
+        use Pass::*;
+        matches!(self, FreshMemory(_) | Restructure | Form(_) | RuntimeForm(..) | Plan)
+    }
 }
 
 fn each_function(module: &mut Module, run: impl Fn(asterix_ir::SymbolId, &mut Function) + Sync) {

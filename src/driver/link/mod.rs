@@ -89,10 +89,14 @@ pub fn link(inputs: Vec<Input>, flags: &Optimization, scratch: &Scratch, product
         }
         _ => compile_together(gathered, flags, scratch)?,
     };
-    let result = host::run(&mut line::command(&words, product)?)?;
-    ensure_linked(&result)?;
-    output::relay(&result)?;
+    run_linker(&words, product)?;
     Ok(Linked { summary, files, tilings })
+}
+
+pub fn run_linker(words: &[Word], product: &Path) -> Result<()> {
+    let result = host::run(&mut line::command(words, product)?)?;
+    ensure_linked(&result)?;
+    output::relay(&result)
 }
 
 /// The module that [`link`] would optimize. The inputs may be only a part of a program.

@@ -18,6 +18,7 @@ pub use generator::generate;
 
 /// What the program's halves are selected by.
 const HALVES: [&str; 2] = ["CALLERS", "CALLEES"];
+const BACKENDS: [&str; 2] = ["cranelift", "cc"];
 
 #[derive(Args)]
 pub struct Campaign {
@@ -49,9 +50,15 @@ pub fn check(asterix: &Path, seed: u64, verify: Verify) -> Result<()> {
     let [source, object, program] = ["calls.c", "half.o", "program"].map(|name| folder.path().join(name));
     fs::write(&source, generate(seed))?;
     let [callers, callees] = HALVES;
-    for (ours, theirs) in [(&[callers][..], Some(callees)), (&[callees], Some(callers)), (&HALVES, None)] {
+    let splits = [(&[callers][..], Some(callees)), (&[callees], Some(callers)), (&HALVES, None)];
+    for (backend, (ours, theirs)) in
+        BACKENDS.into_iter().flat_map(|backend| splits.map(|split| (backend, split)))
+    {
         let mut build = Command::new(asterix);
-        build.args(["build", "--no-fallback"]).args(ours.iter().map(|half| format!("-D{half}"))).arg(&source);
+        build
+            .args(["build", "--no-fallback", "--backend", backend])
+            .args(ours.iter().map(|half| format!("-D{half}")))
+            .arg(&source);
         if verify == Verify::Yes {
             build.env("ASTERIX_VERIFY", "1");
         }
@@ -63,7 +70,7 @@ pub fn check(asterix: &Path, seed: u64, verify: Verify) -> Result<()> {
             build.arg(&object);
         }
         process::succeed(build.arg("-o").arg(&program))?;
-        run(&program).with_context(|| format!("with {} from Asterix", ours.join(" and ")))?;
+        run(&program).with_context(|| format!("with {} from {backend}", ours.join(" and ")))?;
     }
     Ok(())
 }

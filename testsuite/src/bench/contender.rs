@@ -25,13 +25,15 @@ pub enum Contender {
     Serial,
     /// asterix build
     Asterix,
-    /// The same, with a barrier after each wavefront of tiles; only if asked for
+    /// asterix build --backend cc
+    Cc,
+    /// asterix build, with a barrier after each wavefront of tiles; only if asked for
     Barriers,
 }
 
 impl Contender {
     pub fn is_peer(self) -> bool {
-        !matches!(self, Contender::Serial | Contender::Asterix | Contender::Barriers)
+        matches!(self, Contender::Gcc | Contender::GccNative | Contender::GccThreads | Contender::Polly)
     }
 
     pub fn is_installed(self) -> bool {
@@ -45,7 +47,7 @@ impl Contender {
         let mut command = Command::new(match self {
             Contender::Gcc | Contender::GccNative | Contender::GccThreads => Path::new("gcc"),
             Contender::Polly => Path::new("clang-19"),
-            Contender::Serial | Contender::Asterix | Contender::Barriers => asterix,
+            Contender::Serial | Contender::Asterix | Contender::Cc | Contender::Barriers => asterix,
         });
         match self {
             Contender::Gcc => command.arg("-O3"),
@@ -54,6 +56,7 @@ impl Contender {
             Contender::Polly => command.args(NATIVE).args(POLLY),
             Contender::Serial => command.args(["build", "--no-fallback", "--serial"]),
             Contender::Asterix | Contender::Barriers => command.args(["build", "--no-fallback"]),
+            Contender::Cc => command.args(["build", "--no-fallback", "--backend", "cc"]),
         };
         command
     }

@@ -41,12 +41,14 @@ pub fn tables(races: &[Race], contenders: &[Contender]) -> String {
     };
     let mut speedups = columns(|figures| figures.speedup);
     speedups.retain(|column| column.contender != Contender::Gcc);
-    if contenders.contains(&Contender::Asterix) {
-        let ours =
-            |heading: &str, figure| Column { heading: heading.into(), contender: Contender::Asterix, figure };
-        speedups.push(ours("gain", |figures| figures.gain));
-        speedups.push(ours("over best peer", |figures| figures.over_best_peer));
-    }
+    let ratios: [(_, _, Figure); 3] = [
+        ("gain", Contender::Asterix, |figures| figures.gain),
+        ("over best peer", Contender::Asterix, |figures| figures.over_best_peer),
+        ("cc over best peer", Contender::Cc, |figures| figures.over_best_peer),
+    ];
+    let ratios =
+        ratios.map(|(heading, contender, figure)| Column { heading: heading.into(), contender, figure });
+    speedups.extend(ratios.into_iter().filter(|column| contenders.contains(&column.contender)));
     [
         table("Compile time (s)", races, &columns(|figures| Some(figures.compile_seconds)), 2),
         table("Peak memory (MiB)", races, &columns(|figures| Some(figures.peak_mib)), 1),

@@ -21,7 +21,7 @@ use clap::{Args, ValueEnum};
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::compare::{self, SHUFFLED};
+use crate::compare::{self, CC_SHUFFLED, OPENMP_GCC, SHUFFLED};
 use crate::process;
 use crate::programs::Program;
 
@@ -140,7 +140,7 @@ impl Campaign {
     }
 }
 
-/// Compares the program of this seed with gcc, with every legal parallel path taken and shuffled.
+/// Compares the program of this seed with gcc, through each back end, with every legal parallel path taken.
 pub fn check(asterix: &Path, family: Family, seed: u64) -> Result<Findings> {
     let nest = family.generate(seed);
     let folder = tempfile::tempdir()?;
@@ -152,7 +152,7 @@ pub fn check(asterix: &Path, family: Family, seed: u64) -> Result<Findings> {
         flags: Vec::new(),
         arguments: Vec::new(),
     };
-    compare::check(asterix, &program, &[SHUFFLED])?;
+    compare::check(asterix, &program, &[SHUFFLED, CC_SHUFFLED, OPENMP_GCC])?;
     explain(asterix, &file, &nest.lines)
 }
 

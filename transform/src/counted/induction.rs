@@ -67,6 +67,9 @@ fn close(func: &mut Function, for_loop: InstId, finals: &mut Substitution) -> Ve
         ahead.append(&mut b.insts);
         uses.insert(param, induction.at(&mut b, initial, step, [start, index]));
         head.append(&mut b.insts);
+        if induction.lead.is_some() {
+            func.set_variable(index, func.variable(param));
+        }
         if induction.lead == Some(0) && fits_unsigned(func, start, end, func.ty(param)) {
             let widens =
                 |inst: &InstId| func[*inst].op == Op::Cast(Cast::ZeroExtend) && func[*inst].args[0] == param;

@@ -10,7 +10,7 @@
 
 use asterix_ir::{
     BinOp, Builder, Cast, Copier, Data, Def, Exit, Function, Inlining, InstId, Iterations, Linkage, Module,
-    Op, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value,
+    Op, RegionId, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value,
 };
 
 use super::record::Record;
@@ -30,7 +30,7 @@ pub fn add_site(module: &mut Module, name: &str, always: bool) -> SymbolId {
     site
 }
 
-pub(super) fn is_fork(op: &Op) -> bool {
+pub fn is_fork(op: &Op) -> bool {
     matches!(op, Op::Prune { tag, .. } if tag.iterations == Iterations::Recursive)
 }
 
@@ -39,9 +39,18 @@ pub(super) fn forks_in(func: &Function) -> Vec<InstId> {
 }
 
 /// The load of the countdown, in the outermost call.
-fn countdown(func: &Function, fork: InstId) -> Option<InstId> {
+pub fn countdown(func: &Function, fork: InstId) -> Option<InstId> {
     let Def::Result(inst) = func.def(func[fork].args[2]) else { return None };
     matches!(func[inst].op, Op::Load(_)).then_some(inst)
+}
+
+/// Those loads for all the forks of a function.
+pub fn countdowns(func: &Function) -> Vec<InstId> {
+    let mut loads: Vec<InstId> =
+        forks_in(func).into_iter().filter_map(|fork| countdown(func, fork)).collect();
+    loads.sort();
+    loads.dedup();
+    loads
 }
 
 /// Makes the outermost call of a recursion never fork.
@@ -58,9 +67,7 @@ pub(super) fn outline_forks(module: &mut Module) {
     for id in forking.map(|(&id, _)| id).collect::<Vec<_>>() {
         let Some(mut func) = module.functions.remove(&id) else { continue };
         let forks = forks_in(&func);
-        let mut loads: Vec<InstId> = forks.iter().filter_map(|&fork| countdown(&func, fork)).collect();
-        loads.sort();
-        loads.dedup();
+        let loads = countdowns(&func);
         let shared = func.insts_in(func.body).into_iter().filter(|&inst| func[inst].op.is_parallel());
         let on_any_thread: Vec<InstId> =
             shared.flat_map(|inst| func.insts_in(func[inst].regions[0])).collect();
@@ -113,15 +120,20 @@ fn make_proxy(func: &Function, fork: InstId, captures: &[Value], context: &Recor
     copier.bind(captures, &context.load(&mut b, params[0]));
     let (insts, _) = copier.contents(b.func, piece);
     (proxy[body].insts, proxy[body].exit) = ([b.finish(), insts].concat(), Exit::new(Target::Return, &[]));
-    for inst in proxy.insts_in(body) {
-        if let (Op::Call(_), [_, .., handle]) = (proxy[inst].op.clone(), &mut proxy[inst].args[..]) {
-            *handle = params[2];
-        }
-    }
+    pass_handle(&mut proxy, body, params[2]);
     proxy
 }
 
-fn count_down(func: &mut Function, place: InstId) {
+/// Makes the handle the last argument of the calls in the piece of a fork.
+pub fn pass_handle(func: &mut Function, piece: RegionId, handle: Value) {
+    for inst in func.insts_in(piece) {
+        if let (Op::Call(_), [_, .., last]) = (func[inst].op.clone(), &mut func[inst].args[..]) {
+            *last = handle;
+        }
+    }
+}
+
+pub fn count_down(func: &mut Function, place: InstId) {
     let load = vacate(func, place);
     let (site, count, span, region) =
         (func[load].args[0], func.result(load), func[load].span, func[place].regions[0]);

@@ -12,9 +12,9 @@ mod twins;
 
 pub(crate) use apply::{apply, widen};
 pub(crate) use blocks::is_light;
-pub(crate) use forks::add_site;
+pub(crate) use forks::{add_site, count_down, countdown, countdowns, is_fork, pass_handle};
 pub(crate) use interleave::{Interleaving, SHORT};
-pub(crate) use outline::outline;
+pub(crate) use outline::{captures, outline, repeat_splats, splice};
 pub(crate) use prune::allow_overflow;
 pub(crate) use record::Record;
 pub(crate) use twins::Twins;

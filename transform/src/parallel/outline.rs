@@ -50,7 +50,7 @@ fn outline_in(module: &mut Module, id: SymbolId) {
 
 /// Makes the splats that were hoisted out of a piece again within it. Passed as a vector, a shift count would look
 /// different in each lane, which is many times slower.
-fn repeat_splats(func: &mut Function, parallel: InstId) {
+pub fn repeat_splats(func: &mut Function, parallel: InstId) {
     let (piece, mut repeated, mut copies) = (func[parallel].regions[0], Substitution::default(), Vec::new());
     for capture in func.captures(piece) {
         if let Def::Result(splat) = func.def(capture)
@@ -179,7 +179,7 @@ fn granule_for(b: &mut Builder, trips: Value, lanes: i64) -> Value {
 }
 
 /// A thread-local's address is captured too: every piece must see the copy of the thread that began the loop.
-fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
+pub fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
     let mut captures = func.captures(piece);
     func.walk_uses(piece, &mut |value| {
         let thread_local =
@@ -228,7 +228,7 @@ fn make_proxy(
 }
 
 /// Emits a copy of a region's code, and gives what it yields.
-fn splice(b: &mut Builder, mut copier: Copier, region: RegionId, old: &[Value], new: &[Value]) -> Values {
+pub fn splice(b: &mut Builder, mut copier: Copier, region: RegionId, old: &[Value], new: &[Value]) -> Values {
     copier.bind(old, new);
     let (insts, exit) = copier.contents(b.func, region);
     b.insts.extend(insts);

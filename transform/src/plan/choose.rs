@@ -11,7 +11,7 @@ use super::promises::promises;
 use super::reason::{Check, Reason, describe_carried};
 use super::{Decision, Form, Rounding, Sharing, Step, Steps};
 use crate::parallel::{Interleaving, SHORT, is_light};
-use crate::{Parallel, vector};
+use crate::{Backend, Parallel, vector};
 
 /// A loop of fewer iterations leaves cores idle, so an inner loop is preferred.
 const FEW_ITERATIONS: u64 = 4;
@@ -28,8 +28,9 @@ pub(super) fn choose(
     memory: &MemoryView,
     prices: &Prices,
     parallel: Parallel,
+    backend: Backend,
 ) -> (Steps, Vec<Decision>) {
-    let chooser = Chooser { module, func, memory, prices, parallel };
+    let chooser = Chooser { module, func, memory, prices, parallel, backend };
     let nests = chooser.survey(func.body, 1.0);
     let mut decisions = Vec::new();
     nests.iter().for_each(|nest| chooser.decide(nest, None, true, &[], &mut decisions));
@@ -91,6 +92,7 @@ struct Chooser<'a> {
     memory: &'a MemoryView<'a>,
     prices: &'a Prices,
     parallel: Parallel,
+    backend: Backend,
 }
 
 impl Chooser<'_> {
@@ -190,7 +192,7 @@ impl Chooser<'_> {
     ) -> Option<vector::Assessment> {
         let assess = |func| match in_blocks {
             Some(how) => vector::assess_interleaved(func, inst, how),
-            None => vector::assess(func, self.memory, inst),
+            None => vector::assess(func, self.memory, inst, self.backend),
         };
         if independent.widenings.is_empty() {
             return assess(self.func);

@@ -20,8 +20,8 @@ use asterix_ir::{InstId, LoopId, Module, Span, SymbolId};
 use asterix_oracle::{Prices, Work};
 use rayon::prelude::*;
 
-use crate::Parallel;
 use crate::parallel::Interleaving;
+use crate::{Backend, Parallel};
 pub use findings::TaskReport;
 pub(crate) use findings::{Findings, Remark, Says};
 pub(crate) use reason::Place;
@@ -35,6 +35,8 @@ pub struct Plan {
     decisions: Vec<Decision>,
     pub(crate) restructured: crate::restructure::Outcome,
     pub(crate) findings: Findings,
+    /// What only the runtime could have shared.
+    pub(crate) forgone: crate::portable::Forgone,
 }
 
 #[derive(Debug)]
@@ -122,12 +124,12 @@ enum Form {
     Serial(Reason),
 }
 
-pub(crate) fn plan(module: &Module, memory: &Memory, parallel: Parallel) -> Plan {
+pub(crate) fn plan(module: &Module, memory: &Memory, parallel: Parallel, backend: Backend) -> Plan {
     let prices = Prices::of(module);
     let chosen: Vec<_> = module
         .functions
         .par_iter()
-        .map(|(&id, func)| (id, choose::choose(module, func, &memory.view(id), &prices, parallel)))
+        .map(|(&id, func)| (id, choose::choose(module, func, &memory.view(id), &prices, parallel, backend)))
         .collect();
     let mut plan = Plan::default();
     for (id, (steps, decisions)) in chosen {

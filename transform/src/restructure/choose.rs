@@ -15,7 +15,7 @@ use asterix_oracle::nest::{NestPrices, Sizes};
 use super::prepare::prepare;
 use super::search::{Group, Search};
 use super::{Restructuring, Rewrite, Run, generate, worth};
-use crate::Parallel;
+use crate::{Backend, Parallel};
 
 /// isl's operations for the dependences of a run of loops, and again for its new loops: a second or two.
 const BUDGET: u64 = 2_500_000;
@@ -43,6 +43,7 @@ pub(super) fn choose(
     memory: &MemoryView,
     run: &Run,
     parallel: Parallel,
+    backend: Backend,
 ) -> Result<Rewrite, Failure> {
     let prepared = prepare(func, &run.loops);
     let func = &*func;
@@ -70,7 +71,8 @@ pub(super) fn choose(
     let directions = model.directions(&embedding)?;
     let all = Group { statements: region.statements.keys().collect(), open: directions.iter().collect() };
     let as_written = as_written(region, &all, 0, &is_independent);
-    let schedule = Chooser::new(func, &model, &prices)?.best(&embedding, &all)?.ok_or(Failure::NoGain)?;
+    let schedule =
+        Chooser::new(func, &model, &prices, backend)?.best(&embedding, &all)?.ok_or(Failure::NoGain)?;
     let gains =
         |prices: &NestPrices| prices.cycles(&[], &as_written) > MIN_GAIN * prices.cycles(&[], &schedule);
     if !gains(&prices) {
@@ -117,9 +119,15 @@ struct Chooser<'a> {
 }
 
 impl<'a> Chooser<'a> {
-    fn new(func: &Function, model: &'a Model<'a>, prices: &'a NestPrices) -> Result<Self, GaveUp> {
+    fn new(
+        func: &Function,
+        model: &'a Model<'a>,
+        prices: &'a NestPrices,
+        backend: Backend,
+    ) -> Result<Self, GaveUp> {
         let mut products = BTreeMap::new();
-        for id in model.region.statements.keys() {
+        // The kernel is part of the runtime.
+        for id in model.region.statements.keys().filter(|_| backend != Backend::OpenMp) {
             if prices.extents(id).iter().rev().take(3).all(|&extent| extent >= MIN_PRODUCT) {
                 products.extend(model.product(func, id)?.map(|product| (id, product)));
             }

@@ -24,7 +24,7 @@ use asterix_ir::{InstId, Module, RegionId};
 use asterix_isl::Missing;
 use rayon::prelude::*;
 
-use crate::Options;
+use crate::{Backend, Options};
 pub(crate) use describe::Restructuring;
 pub use describe::Tiling;
 
@@ -58,11 +58,17 @@ struct Rewrite {
     restructuring: Restructuring,
 }
 
-pub(crate) fn restructure(module: &mut Module, memory: &Memory, options: &Options) -> Outcome {
+pub(crate) fn restructure(
+    module: &mut Module,
+    memory: &Memory,
+    options: &Options,
+    backend: Backend,
+) -> Outcome {
     let functions =
         module.functions.par_iter_mut().filter(|(_, func)| !func.returns_twice && !func.strict_float);
-    let found: Vec<_> =
-        functions.map(|(&id, func)| (id, regions::find(func, &memory.view(id), options.parallel))).collect();
+    let found: Vec<_> = functions
+        .map(|(&id, func)| (id, regions::find(func, &memory.view(id), options.parallel, backend)))
+        .collect();
     let mut outcome = Outcome::default();
     for (id, found) in found {
         outcome.missing = outcome.missing.or(found.missing);

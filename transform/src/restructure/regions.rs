@@ -8,7 +8,7 @@ use asterix_isl::Missing;
 
 use super::choose::{Failure, choose};
 use super::{Restructuring, Rewrite, Run};
-use crate::Parallel;
+use crate::{Backend, Parallel};
 
 const MAX_INSTS: usize = 2_000;
 const MAX_FUSED: usize = 12;
@@ -22,9 +22,9 @@ pub(super) struct Found {
     pub missing: Option<Missing>,
 }
 
-pub(super) fn find(func: &mut Function, memory: &MemoryView, parallel: Parallel) -> Found {
+pub(super) fn find(func: &mut Function, memory: &MemoryView, parallel: Parallel, backend: Backend) -> Found {
     let body = func.body;
-    let mut finder = Finder { func, memory, parallel, around: Vec::new(), found: Found::default() };
+    let mut finder = Finder { func, memory, parallel, backend, around: Vec::new(), found: Found::default() };
     finder.region(body);
     finder.found
 }
@@ -33,6 +33,7 @@ struct Finder<'a> {
     func: &'a mut Function,
     memory: &'a MemoryView<'a>,
     parallel: Parallel,
+    backend: Backend,
     around: Vec<InstId>,
     found: Found,
 }
@@ -119,18 +120,19 @@ impl Finder<'_> {
     }
 
     fn attempt(&mut self, run: &Run) -> Result<(), Failure> {
-        let chosen = choose(self.func, self.memory, run, self.parallel).and_then(|mut rewrite| {
-            for &outer in &self.around {
-                match independence(self.func, self.memory, outer) {
-                    Ok(proof) if proof.checks.is_empty() => rewrite.independent_around.push(outer),
-                    // Threads for the loop further out are worth more.
-                    Ok(_) => return Err(Failure::NoGain),
-                    Err(_) => {}
+        let chosen =
+            choose(self.func, self.memory, run, self.parallel, self.backend).and_then(|mut rewrite| {
+                for &outer in &self.around {
+                    match independence(self.func, self.memory, outer) {
+                        Ok(proof) if proof.checks.is_empty() => rewrite.independent_around.push(outer),
+                        // Threads for the loop further out are worth more.
+                        Ok(_) => return Err(Failure::NoGain),
+                        Err(_) => {}
+                    }
                 }
-            }
-            self.found.rewrites.push(rewrite);
-            Ok(())
-        });
+                self.found.rewrites.push(rewrite);
+                Ok(())
+            });
         match &chosen {
             Err(Failure::Missing(missing)) => self.found.missing = Some(missing.clone()),
             Err(Failure::Refused(Refusal::OverBudget)) if run.loops.len() == 1 => {

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use asterix_ir::{BinOp, Cast, Cmp, Function, InstId, Op, RegionId, Target, Type, Value};
-use asterix_oracle::vector::{self as prices, Work};
+use asterix_oracle::vector::{self as prices, Width, Work};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::address::{Address, Terms};
@@ -17,10 +17,10 @@ const RARELY: f64 = 0.03;
 const MOSTLY: f64 = 0.9;
 
 /// Cycles for one iteration of the `For` in a function that holds just one at its top level.
-pub fn per_iteration(func: &Function) -> Option<f64> {
+pub fn per_iteration(func: &Function, width: Width) -> Option<f64> {
     let for_loop = func[func.body].insts.iter().find(|&&inst| matches!(func[inst].op, Op::For { .. }))?;
     let mut estimate =
-        Estimate { func, depths: FxHashMap::default(), data: data_values(func), loops: Vec::new() };
+        Estimate { func, width, depths: FxHashMap::default(), data: data_values(func), loops: Vec::new() };
     Some(estimate.iteration(*for_loop))
 }
 
@@ -50,6 +50,7 @@ fn data_values(func: &Function) -> FxHashSet<Value> {
 
 struct Estimate<'f> {
     func: &'f Function,
+    width: Width,
     /// How many loops are around each value once it is hoisted.
     depths: FxHashMap<Value, usize>,
     data: FxHashSet<Value>,
@@ -90,7 +91,7 @@ impl Estimate<'_> {
             let depth = if func.is_pure(id) { operands } else { here };
             self.define(&inst.results, depth);
             let is_address = func.is_pure(id) && !self.data.contains(&inst.results[0]);
-            let mut work = if is_address { Work::NONE } else { prices::price(func, inst).0 };
+            let mut work = if is_address { Work::NONE } else { prices::price_at(self.width, func, inst).0 };
             match inst.op {
                 Op::Loop(_) | Op::For { .. } => {
                     let trips = constant_trips(func, id).map_or(prices::GUESSED_TRIPS, |trips| trips as f64);
@@ -216,7 +217,9 @@ impl Estimate<'_> {
         for inst in usual.iter().map(|&id| &self.func[id]) {
             let start = inst.args.iter().filter_map(|arg| ready.get(arg).copied()).fold(0.0, f64::max);
             ready.extend(
-                inst.results.iter().map(|&result| (result, start + prices::price(self.func, inst).1)),
+                inst.results
+                    .iter()
+                    .map(|&result| (result, start + prices::price_at(self.width, self.func, inst).1)),
             );
         }
         ready.into_values().fold(0.0, f64::max)
@@ -232,7 +235,7 @@ impl Estimate<'_> {
                 let yielded = inst.regions.iter().filter_map(|&arm| func[arm].exit.args.get(at));
                 let operands = inst.args.iter().filter(|_| inst.regions.is_empty()).chain(yielded);
                 if let Some(start) = operands.filter_map(|arg| ready.get(arg).copied()).reduce(f64::max) {
-                    ready.insert(result, start + prices::price(func, inst).1);
+                    ready.insert(result, start + prices::price_at(self.width, func, inst).1);
                 }
             }
         }
@@ -276,7 +279,7 @@ impl Estimate<'_> {
             Some(Op::Splat) => 1.0,
             // Most become a memory operand of their user.
             Some(Op::Load(_)) if self.depth(value) > self.loops.len() => 0.0,
-            _ => prices::registers(self.func.ty(value)),
+            _ => self.width.registers(self.func.ty(value)),
         }
     }
 }

@@ -24,10 +24,10 @@ mod widen;
 
 use asterix_analysis::memory::MemoryView;
 use asterix_ir::{Builder, Exit, Function, InstId, Op, Target, Value, Values};
-use asterix_oracle::vector as prices;
+use asterix_oracle::vector::{self as prices, Width};
 
 use crate::parallel::Interleaving;
-use crate::scalar;
+use crate::{Backend, scalar};
 use kernel::Kernel;
 
 /// What vectorizing a loop would gain.
@@ -39,18 +39,26 @@ pub struct Assessment {
 }
 
 /// The best lane count for a `For` whose iterations are independent, if it can be vectorized.
-pub fn assess(func: &Function, memory: &MemoryView, for_loop: InstId) -> Option<Assessment> {
-    let kernel = Kernel::lift(func, memory, for_loop)?;
+pub fn assess(
+    func: &Function,
+    memory: &MemoryView,
+    for_loop: InstId,
+    backend: Backend,
+) -> Option<Assessment> {
+    if backend == Backend::OpenMp && !is_plain(func, for_loop) {
+        return None;
+    }
+    let (kernel, width) = (Kernel::lift(func, memory, for_loop)?, backend.width());
     let trips = cost::constant_trips(func, for_loop);
-    let scalar = cost::per_iteration(&kernel.original)?;
+    let scalar = cost::per_iteration(&kernel.original, width)?;
     let mut best: Option<Assessment> = None;
     // Cycles per scalar iteration, by lane count.
     let mut rates = vec![(1, scalar)];
-    for lanes in prices::lane_counts(kernel.widest()) {
+    for lanes in width.lane_counts(kernel.widest()) {
         if trips.is_some_and(|trips| trips < lanes.into()) {
             break;
         }
-        rates.push((lanes, cost::per_iteration(&trial(&kernel, lanes))? / f64::from(lanes)));
+        rates.push((lanes, cost::per_iteration(&trial(&kernel, lanes), width)? / f64::from(lanes)));
         let used = kernel.stages(lanes);
         let stages: Vec<_> =
             rates.iter().rev().filter(|(n, _)| *n == 1 || used.contains(n)).copied().collect();
@@ -63,11 +71,11 @@ pub fn assess(func: &Function, memory: &MemoryView, for_loop: InstId) -> Option<
     best
 }
 
-/// As [`assess`], for a loop that reassociates: it has no choice of lane counts.
+/// As [`assess`], for a loop that reassociates: it has no choice of lane counts, and no back end has a say.
 pub fn assess_interleaved(func: &Function, for_loop: InstId, how: &Interleaving) -> Option<Assessment> {
     let (kernel, lanes) = (Kernel::interleaved(func, for_loop, how)?, how.ways);
-    let vector = cost::per_iteration(&trial(&kernel, lanes))? / f64::from(lanes);
-    let stages = [(lanes, vector), (1, cost::per_iteration(&kernel.original)?)];
+    let vector = cost::per_iteration(&trial(&kernel, lanes), Width::Bits128)? / f64::from(lanes);
+    let stages = [(lanes, vector), (1, cost::per_iteration(&kernel.original, Width::Bits128)?)];
     Some(Assessment { lanes, speedup: prices::speedup(&stages, cost::constant_trips(func, for_loop)) })
 }
 
@@ -92,12 +100,24 @@ fn trial(kernel: &Kernel, lanes: u8) -> Function {
     func
 }
 
-/// Rewrites each `For` that is tagged with a lane count, and clears the tag.
-pub fn vectorize(func: &mut Function, memory: &MemoryView) {
+/// Whether a C compiler can be trusted to vectorize the loop, once it is told that the iterations are independent.
+fn is_plain(func: &Function, for_loop: InstId) -> bool {
+    let is_simple =
+        |&inst: &InstId| func[inst].op.is_pure() || matches!(func[inst].op, Op::Load(_) | Op::Store(_));
+    func[for_loop].results.is_empty() && func[func[for_loop].regions[0]].insts.iter().all(is_simple)
+}
+
+/// Rewrites each `For` that is tagged with a lane count, and clears the tag. A C compiler gets plain loops as they
+/// are, with their tags.
+pub fn vectorize(func: &mut Function, memory: &MemoryView, backend: Backend) {
     for region in func.regions_in(func.body) {
         let mut insts = Vec::new();
         for inst in func[region].insts.clone() {
-            if let Op::For { tag, .. } = &mut func[inst].op
+            if matches!(func[inst].op, Op::For { .. })
+                && (backend == Backend::Cranelift
+                    || !is_plain(func, inst)
+                    || std::env::var_os("OWN").is_some())
+                && let Op::For { tag, .. } = &mut func[inst].op
                 && let Some(lanes) = tag.lanes.take().filter(|&lanes| lanes > 1)
             {
                 insts.extend(run_ahead(func, memory, inst, lanes).unwrap_or_default());

@@ -70,7 +70,7 @@ impl Program {
     }
 
     fn assess(&self, for_loop: InstId) -> Option<Assessment> {
-        assess(self.func(), &self.memory.view(self.function), for_loop)
+        assess(self.func(), &self.memory.view(self.function), for_loop, crate::Backend::Cranelift)
     }
 
     /// The module with the outermost loop vectorized, if that could be done.
@@ -78,7 +78,7 @@ impl Program {
         let mut module = self.module.clone();
         let func = module.functions.get_mut(&self.function).unwrap();
         func[self.loops[0]].op.loop_tag_mut().unwrap().lanes = Some(lanes);
-        vectorize(func, &self.memory.view(self.function));
+        vectorize(func, &self.memory.view(self.function), crate::Backend::Cranelift);
         let changed = func.inst_count() > self.func().inst_count();
         verify(&module).unwrap_or_else(|error| panic!("{error}\n{module}"));
         changed.then_some(module)

@@ -58,6 +58,14 @@ fn inline(b: &mut Builder, call: InstId, callee: &Function) -> Values {
     for region in b.func.regions_in(body) {
         if b.func[region].exit.target == Target::Return {
             b.func[region].exit.target = Target::Break(block);
+            // What a helper makes reads best under the caller's name for it.
+            for (made, result) in
+                b.func[region].exit.args.clone().into_iter().zip(b.func[call].results.clone())
+            {
+                if b.func.producer(made).is_some() && !operands.contains(&made) {
+                    b.func.set_variable(made, b.func.variable(result));
+                }
+            }
         }
     }
     for inst in b.func.insts_in(body) {

@@ -200,12 +200,16 @@ impl Renamer<'_> {
         }
         for variable in self.passed_to(Join::After(inst)) {
             let result = self.func.add_result(inst, self.variables.declared[variable].0);
+            self.func.set_variable(result, self.variables.declared[variable].1.clone());
             self.assign(variable, result);
         }
     }
 
-    /// Lets messages call a computed value by the name of the variable that it was given to.
+    /// Lets messages and C output call a computed value by the name of the variable that it was given to.
     fn name(&mut self, value: Value, name: Option<Name>) {
+        if !self.func.is_constant(value) && self.func.variable(value).is_none() {
+            self.func.set_variable(value, name.clone());
+        }
         if let Def::Result(inst) = self.func.def(value)
             && self.func[inst].text.is_none()
             && self.func[inst].regions.is_empty()
