@@ -168,11 +168,18 @@ pub unsafe extern "C" fn __asterix_return(start: *mut u8) {
     drop(unsafe { scratch::Block::from_start(start) });
 }
 
+/// Asks for huge pages under an array of the program.
+#[unsafe(no_mangle)]
+pub extern "C" fn __asterix_prefer_huge(start: usize, bytes: usize) {
+    // Up to where glibc's block ends: advice for a part would split the mapping, which `realloc` could then not move.
+    os::pages::prefer_huge(start, (bytes.wrapping_add(23) & !15).wrapping_sub(8));
+}
+
 // Each executable and shared library keeps its own runtime to itself.
 #[cfg(embedded)]
 core::arch::global_asm!(
     ".hidden __asterix_pieces, __asterix_run, __asterix_tile_size, __asterix_tiles",
-    ".hidden __asterix_apart, __asterix_borrow, __asterix_return, __asterix_product"
+    ".hidden __asterix_apart, __asterix_borrow, __asterix_return, __asterix_product, __asterix_prefer_huge"
 );
 
 #[cfg(embedded)]

@@ -31,7 +31,7 @@ impl Block {
         }
         let mapping = pages::map(size)?.cast::<usize>();
         if size >= MIN_HUGE {
-            pages::prefer_huge(mapping.cast(), size);
+            pages::prefer_huge(mapping.as_ptr() as usize, size);
         }
         // SAFETY: the mapping is fresh, aligned, and at least as large as the header.
         unsafe { mapping.write(size) };

@@ -67,9 +67,6 @@ impl Backend {
 fn through_host(module: &Module, options: &Options) -> Result<Vec<u8>> {
     let dialect = Dialect::Host { is_wide: options.cpu.has_wide_vectors() };
     let (text, scratch) = (asterix_codegen::emit_c(module, dialect, &BTreeMap::new())?, Scratch::new()?);
-    if let Some(path) = std::env::var_os("KEEP") {
-        fs::write(path, &text)?;
-    }
     let (source, object) = (scratch.write("program.c", text.as_bytes())?, scratch.path("program.o")?);
     let mut command = host::compiler()?;
     command.args(FLAGS).arg(match options.cpu {
@@ -83,14 +80,13 @@ fn through_host(module: &Module, options: &Options) -> Result<Vec<u8>> {
     command
         .args((data_bytes > NEAR_BYTES).then_some("-mcmodel=medium"))
         .args(options.debug_info.then_some("-g"));
-    command.args(std::env::var("XF").unwrap_or_default().split_whitespace());
     // Read as a stream, so that the object does not record a temporary path.
     command.args(["-c", "-x", "c", "-", "-o"]).arg(&object).stdin(File::open(source)?);
     let result = host::run(&mut command)?;
     let messages = String::from_utf8_lossy(&result.stderr);
     ensure!(
         result.status.success(),
-        "the host compiler failed on the C of `--backend cc`, which needs gcc 12 or clang 15\n{}",
+        "the host compiler failed on the C of `--backend cc`, which needs gcc 12 or later\n{}",
         messages.lines().take(20).collect::<Vec<_>>().join("\n")
     );
     Ok(fs::read(object)?)

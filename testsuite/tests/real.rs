@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use asterix_testsuite::compare::{self, DEFAULT, Mode, SHUFFLED};
+use asterix_testsuite::compare::{self, CC_SHUFFLED, DEFAULT, Mode, OPENMP_GCC, SHUFFLED};
 use asterix_testsuite::real::Project;
 
 fn check(project: Project, modes: &[Mode]) {
@@ -12,7 +12,7 @@ fn check(project: Project, modes: &[Mode]) {
 
 #[test]
 fn lua() {
-    check(Project::Lua, &[SHUFFLED]);
+    check(Project::Lua, &[SHUFFLED, CC_SHUFFLED]);
 }
 
 #[test]
@@ -22,10 +22,10 @@ fn sqlite() {
 
 #[test]
 fn zlib() {
-    check(Project::Zlib, &[SHUFFLED]);
+    check(Project::Zlib, &[SHUFFLED, OPENMP_GCC]);
 }
 
 #[test]
 fn bzip2() {
-    check(Project::Bzip2, &[DEFAULT, SHUFFLED]);
+    check(Project::Bzip2, &[DEFAULT, SHUFFLED, CC_SHUFFLED]);
 }

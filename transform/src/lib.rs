@@ -3,6 +3,7 @@
 mod counted;
 mod counters;
 mod enable;
+mod huge_pages;
 mod materialize;
 mod memory;
 mod parallel;

@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use crate::plan::{Findings, Plan, plan};
 use crate::scalar::{self, clean};
 use crate::{
-    counted, counters, enable, memory, parallel, portable, restrict, restructure, speculate, stages, tasks,
-    tune, vector,
+    counted, counters, enable, huge_pages, memory, parallel, portable, restrict, restructure, speculate,
+    stages, tasks, tune, vector,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -82,8 +82,9 @@ enum Pass {
     /// A `Form` that OpenMP cannot express, with its name for the user.
     RuntimeForm(fn(&mut Module, &Memory, Parallel) -> Findings, &'static str),
     Plan,
+    HugePages,
     Vectorize,
-    /// For Cranelift alone: a C compiler does it better, and on the loops that it vectorizes too.
+    /// Left out of C that is meant for readers.
     Tuning(&'static Pass),
     /// Tells a C compiler what is known of pointers.
     Restrict,
@@ -118,8 +119,11 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("prune", Pass::Plan),
     // After the plan, whose reasons should name the two accesses of a recurrence.
     ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
+    ("huge-pages", Pass::Tuning(&Pass::HugePages)),
     ("vectorize", Pass::Vectorize),
     ("searches", Pass::Function(tune::branch_in_searches)),
+    ("bits", Pass::Tuning(&Pass::Function(tune::skip_idle_bits))),
+    ("unroll-bounded", Pass::Tuning(&Pass::Function(tune::unroll_bounded))),
     ("rehoist", Pass::FreshMemory(move_loads)),
     ("unroll", Pass::Tuning(&Pass::Function(tune::unroll))),
     // Last, since it hides the subscripts that every other pass reads.
@@ -163,7 +167,8 @@ pub fn optimize_for(
             Pass::Memory(run) | Pass::FreshMemory(run) => {
                 each_function(module, |id, func| run(func, &facts.view(id)))
             }
-            Pass::Restructure if options.lacks_runtime => {}
+            Pass::Restructure | Pass::HugePages if options.lacks_runtime => {}
+            Pass::HugePages => huge_pages::ask_for_huge_pages(module, &facts),
             Pass::Restructure => restructured = restructure::restructure(module, &facts, &options, backend),
             Pass::Form(_) | Pass::RuntimeForm(..) if options.parallel == Parallel::Never => {}
             Pass::RuntimeForm(run, form) if backend == Backend::OpenMp => {
@@ -201,11 +206,10 @@ impl Pass {
     /// What runs in its place for this back end.
     fn under(&self, backend: Backend) -> Option<&Pass> {
         match (self, backend) {
-            (Pass::Tuning(pass), Backend::Cranelift) => Some(pass),
-            (Pass::Tuning(pass), _) if std::env::var_os("TUNE").is_some() => Some(pass),
-            (Pass::Tuning(_), _)
-            | (Pass::Restrict, Backend::Cranelift)
-            | (Pass::Vectorize, Backend::OpenMp) => None,
+            (Pass::Tuning(_) | Pass::Vectorize, Backend::OpenMp) | (Pass::Restrict, Backend::Cranelift) => {
+                None
+            }
+            (Pass::Tuning(pass), _) => Some(pass),
             _ => Some(self),
         }
     }

@@ -11,6 +11,7 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_return", plain("f", Number)),
     ("__asterix_apart", plain("w.", Number)),
     ("__asterix_product", plain("wwrr", Number)),
+    ("__asterix_prefer_huge", plain("..", Number).errno()),
     // Histograms.
     ("__asterix_copies", plain("....", Number)),
     // Tasks. It reads links that the recursion around it only reads too.

@@ -3,6 +3,8 @@
 #pragma clang fp contract(off)
 #pragma clang diagnostic ignored "-Wpass-failed"
 #pragma clang diagnostic ignored "-Wincompatible-library-redeclaration"
+/* Its own expansion of a task loop has such a comparison. */
+#pragma clang diagnostic ignored "-Wsign-compare"
 #else
 #pragma GCC optimize("fp-contract=off", "wrapv", "wrapv-pointer", "no-aggressive-loop-optimizations")
 #pragma GCC optimize("no-delete-null-pointer-checks")

@@ -127,6 +127,7 @@ impl Symbols {
             let target =
                 if is_internal { &self.globals[&target].name } else { &*module.symbols[target].name };
             own.push(format!("__alias__({})", literal::string(target.as_bytes())));
+            own.push("__unused__".to_owned());
         }
         let storage = if symbol.linkage == Linkage::Internal { "static" } else { "extern" };
         Some(format!("{alias}{storage} {declarator}{label}{};", attribute_list(&own)))

@@ -3,14 +3,14 @@
 use std::fs::{self, File};
 use std::process::Command;
 
-use asterix_codegen::{Cpu, Options};
+use asterix_codegen::Cpu;
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Data, Exit, Function, Linkage, Module, Op, Relocation, Signature, Span,
     Symbol, SymbolKind, Target, Type, UnOp, Value, Wrap, fold,
 };
 use fastrand::Rng;
 
-use crate::{cc, source, succeed, write_object};
+use crate::{cc, source, succeed, write_objects};
 
 const VALUE_BYTES: usize = 256;
 const UNTOUCHED: u8 = 0xaa;
@@ -292,15 +292,15 @@ fn check(cases: &[Case], cpu: Cpu, strict_float: bool) {
 
     let folder = tempfile::tempdir().unwrap();
     let (program, input) = (folder.path().join("cases"), folder.path().join("trials"));
-    let object =
-        write_object(&module(cases, strict_float), Options { cpu, ..Options::default() }, folder.path());
-    cc(&[&source("run_cases.c"), &object], &[], &program);
     fs::write(&input, encoded.concat()).unwrap();
-    let output = succeed(Command::new(program).stdin(File::open(input).unwrap())).stdout;
-
-    assert_eq!(output.len(), trials.len() * VALUE_BYTES);
-    for ((index, inputs), bytes) in trials.iter().zip(output.chunks(VALUE_BYTES)) {
-        cases[*index].assert_result(inputs, bytes);
+    for (backend, object) in write_objects(&module(cases, strict_float), cpu, folder.path()) {
+        println!("through {backend} for {cpu:?}");
+        cc(&[&source("run_cases.c"), &object], &[], &program);
+        let output = succeed(Command::new(&program).stdin(File::open(&input).unwrap())).stdout;
+        assert_eq!(output.len(), trials.len() * VALUE_BYTES);
+        for ((index, inputs), bytes) in trials.iter().zip(output.chunks(VALUE_BYTES)) {
+            cases[*index].assert_result(inputs, bytes);
+        }
     }
 }
 

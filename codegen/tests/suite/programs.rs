@@ -6,9 +6,9 @@
 use std::path::Path;
 use std::process::Command;
 
-use asterix_codegen::Options;
+use asterix_codegen::{Cpu, Options};
 
-use crate::{cc, source, succeed, write_object};
+use crate::{cc, source, succeed, write_object, write_objects};
 
 #[test]
 fn records_and_wide_scalars_cross_the_abi() {
@@ -70,5 +70,7 @@ fn check(name: &str) {
     assert_eq!(run(&library), expected, "as a shared library");
 
     asterix_transform::canonicalize(&mut module);
-    assert_eq!(run(&write_object(&module, Options::default(), folder.path())), expected, "in SSA form");
+    for (backend, object) in write_objects(&module, Cpu::Host, folder.path()) {
+        assert_eq!(run(&object), expected, "in SSA form, through {backend}");
+    }
 }

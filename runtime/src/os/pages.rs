@@ -5,6 +5,7 @@ use core::ptr::NonNull;
 
 use super::{Call, syscall};
 
+const PAGE_BYTES: usize = 4096;
 const READ_WRITE: usize = 3;
 const PRIVATE_ANONYMOUS: usize = 0x22;
 
@@ -20,10 +21,11 @@ pub fn map(bytes: usize) -> Option<NonNull<u8>> {
 }
 
 /// Asks for huge pages, which save a large mapping most of its faults and TLB misses.
-pub fn prefer_huge(start: NonNull<u8>, bytes: usize) {
+pub fn prefer_huge(start: usize, bytes: usize) {
     const HUGE_PAGES: usize = 14;
+    let skew = start % PAGE_BYTES;
     // SAFETY: the advice changes no contents.
-    unsafe { syscall(Call::Madvise, [start.as_ptr() as usize, bytes, HUGE_PAGES, 0]) };
+    unsafe { syscall(Call::Madvise, [start - skew, bytes.wrapping_add(skew), HUGE_PAGES, 0]) };
 }
 
 /// # Safety

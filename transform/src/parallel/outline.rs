@@ -171,7 +171,7 @@ fn outline_tiles(module: &mut Module, owner: SymbolId, func: &mut Function, plac
 
 /// Whole vectors, unless that leaves too few pieces: then those of the narrower vector loop, or single iterations.
 fn granule_for(b: &mut Builder, trips: Value, lanes: i64) -> Value {
-    [(lanes / 4).max(1), lanes].into_iter().fold(b.i64(1), |smaller, granule| {
+    [(lanes / 4).max(1), (lanes / 2).max(1), lanes].into_iter().fold(b.i64(1), |smaller, granule| {
         let (enough, granule) = (b.i64(granule * ENOUGH_GRANULES), b.i64(granule));
         let fits = b.compare(Cmp::SLe, enough, trips);
         b.select(fits, granule, smaller)

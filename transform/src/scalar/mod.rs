@@ -19,7 +19,7 @@ mod unused;
 use asterix_ir::{Function, Module, SymbolId};
 use rayon::prelude::*;
 
-pub use calls::{loop_last_calls, lower_library_calls, owns_memory};
+pub use calls::{library_symbols, loop_last_calls, lower_library_calls, owns_memory};
 pub use contract::contract;
 pub use promote::promote;
 pub use unused::remove_unused;

@@ -34,7 +34,8 @@ fn reduce_loops(func: &mut Function, reduce: fn(&mut Function, InstId) -> Vec<In
     for region in func.regions_in(func.body).into_iter().rev() {
         let mut insts = Vec::new();
         for inst in func[region].insts.clone() {
-            if matches!(func[inst].op, Op::For { .. })
+            // A loop that still has its lanes is for a C compiler to vectorize.
+            if matches!(&func[inst].op, Op::For { tag, .. } if tag.lanes.is_none())
                 && func[func[inst].regions[0]].exit.target == Target::Yield
             {
                 insts.extend(reduce(func, inst));

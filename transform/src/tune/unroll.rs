@@ -25,7 +25,7 @@ pub fn unroll(func: &mut Function) {
         let long = constant_range(b.func, for_loop)
             .map_or(step > 1, |(_, trips)| trips.saturating_mul(step) >= LONG);
         let factor = (1 << (PARTIAL_SIZE / size.max(1)).clamp(1, MAX_FACTOR).ilog2()) as i64;
-        let tag = old.op.loop_tag().filter(|_| long && factor > 1)?.clone();
+        let tag = old.op.loop_tag().filter(|tag| tag.lanes.is_none() && long && factor > 1)?.clone();
         let op = Op::For { tag, step: u32::try_from(step * factor).ok()? };
 
         let (start, end, stride) = (old.args[0], old.args[1], step * factor);

@@ -76,9 +76,29 @@ impl Kernel {
         self.func[self.for_loop].regions[0]
     }
 
+    /// Whether a C compiler vectorizes the loop well, once it is told that the iterations are independent: the body is
+    /// straight, carries nothing, and walks through its arrays element by element.
+    pub fn is_plain(&self) -> bool {
+        let func = &self.func;
+        let walks = |address: Value, element: Value| match self.shapes.get(address) {
+            Shape::Linear { stride, .. } => stride == Some(func.ty(element).size() as i64),
+            shape => shape == Shape::Uniform,
+        };
+        self.carries.is_empty()
+            && func[self.body()].insts.iter().map(|&inst| &func[inst]).all(|inst| match inst.op {
+                Op::Load(_) => walks(inst.args[0], inst.results[0]),
+                Op::Store(_) => walks(inst.args[0], inst.args[1]),
+                _ => inst.op.is_pure(),
+            })
+    }
+
     /// The lane counts of the vector loops, in the order in which they run.
     pub fn stages(&self, lanes: u8) -> Vec<u8> {
-        [lanes].into_iter().chain(prices::remainder_lanes(lanes, self.widest())).collect()
+        // Iterations with loops of their own may be few, and too long to leave to the scalar loop.
+        let nests =
+            self.func.insts_in(self.body()).iter().any(|&inst| self.func[inst].op.loop_tag().is_some());
+        let half = (nests && u64::from(lanes) * self.widest() == 32).then_some(lanes / 2);
+        [lanes].into_iter().chain(prices::remainder_lanes(lanes, self.widest()).or(half)).collect()
     }
 
     /// Bytes in the widest lane that is loaded or stored, or that holds a float.

@@ -45,10 +45,10 @@ pub fn assess(
     for_loop: InstId,
     backend: Backend,
 ) -> Option<Assessment> {
-    if backend == Backend::OpenMp && !is_plain(func, for_loop) {
+    let (kernel, width) = (Kernel::lift(func, memory, for_loop)?, backend.width());
+    if backend == Backend::OpenMp && !kernel.is_plain() {
         return None;
     }
-    let (kernel, width) = (Kernel::lift(func, memory, for_loop)?, backend.width());
     let trips = cost::constant_trips(func, for_loop);
     let scalar = cost::per_iteration(&kernel.original, width)?;
     let mut best: Option<Assessment> = None;
@@ -100,27 +100,21 @@ fn trial(kernel: &Kernel, lanes: u8) -> Function {
     func
 }
 
-/// Whether a C compiler can be trusted to vectorize the loop, once it is told that the iterations are independent.
-fn is_plain(func: &Function, for_loop: InstId) -> bool {
-    let is_simple =
-        |&inst: &InstId| func[inst].op.is_pure() || matches!(func[inst].op, Op::Load(_) | Op::Store(_));
-    func[for_loop].results.is_empty() && func[func[for_loop].regions[0]].insts.iter().all(is_simple)
-}
-
 /// Rewrites each `For` that is tagged with a lane count, and clears the tag. A C compiler gets plain loops as they
 /// are, with their tags.
 pub fn vectorize(func: &mut Function, memory: &MemoryView, backend: Backend) {
     for region in func.regions_in(func.body) {
         let mut insts = Vec::new();
         for inst in func[region].insts.clone() {
-            if matches!(func[inst].op, Op::For { .. })
-                && (backend == Backend::Cranelift
-                    || !is_plain(func, inst)
-                    || std::env::var_os("OWN").is_some())
-                && let Op::For { tag, .. } = &mut func[inst].op
+            if let Op::For { tag, .. } = &mut func[inst].op
                 && let Some(lanes) = tag.lanes.take().filter(|&lanes| lanes > 1)
+                && let Some(kernel) = Kernel::lift(func, memory, inst)
             {
-                insts.extend(run_ahead(func, memory, inst, lanes).unwrap_or_default());
+                if backend != Backend::Cranelift && kernel.is_plain() {
+                    func[inst].op.loop_tag_mut().into_iter().for_each(|tag| tag.lanes = Some(lanes));
+                } else {
+                    insts.extend(run_ahead(func, &kernel, inst, lanes));
+                }
             }
             insts.push(inst);
         }
@@ -129,17 +123,16 @@ pub fn vectorize(func: &mut Function, memory: &MemoryView, backend: Backend) {
 }
 
 /// Gives vector loops to place before the scalar one, which now runs only the iterations that they leave.
-fn run_ahead(func: &mut Function, memory: &MemoryView, for_loop: InstId, lanes: u8) -> Option<Vec<InstId>> {
-    let kernel = Kernel::lift(func, memory, for_loop)?;
+fn run_ahead(func: &mut Function, kernel: &Kernel, for_loop: InstId, lanes: u8) -> Vec<InstId> {
     let mut operands = func[for_loop].args.clone();
     let span = func[for_loop].span;
     let mut builder = Builder::new(func, span);
     for lanes in kernel.stages(lanes) {
-        let (stop, results) = widen::emit(&mut builder, &kernel, &kernel.inputs, &operands, lanes);
+        let (stop, results) = widen::emit(&mut builder, kernel, &kernel.inputs, &operands, lanes);
         operands[0] = stop;
         operands[2..].copy_from_slice(&results);
     }
     let insts = builder.finish();
     func[for_loop].args = operands;
-    Some(insts)
+    insts
 }

@@ -3,7 +3,7 @@
 //! A variable changes only at the exit of a region, and so after all that could read it there. A pure value may
 //! therefore be computed late, and more than once. A load may be late only as long as nothing else has happened.
 
-use asterix_ir::{BinOp, Cast, Function, Inst, InstId, Op, Order, RegionId, Value, Wrap};
+use asterix_ir::{BinOp, Cast, Function, Inst, InstId, Op, Order, RegionId, Type, Value, Wrap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The operations in one statement, beyond cheap ones.
@@ -36,6 +36,11 @@ impl Placement {
     pub fn of(func: &Function) -> Placement {
         let mut placement = Placement { uses: FxHashMap::default(), inline: FxHashSet::default() };
         func.walk_uses(func.body, &mut |value| *placement.uses.entry(value).or_default() += 1);
+        func.walk(func.body, &mut |inst| {
+            if let Some(at) = unwritten_operand(func, &func[inst]) {
+                placement.uses.entry(func[inst].args[at]).and_modify(|uses| *uses -= 1);
+            }
+        });
         placement.place(func, func.body, &mut FxHashMap::default());
         placement
     }
@@ -92,7 +97,8 @@ impl Placement {
                     passed = Demand { statement, depth: demand.depth + 1, repeated_depth };
                 }
             }
-            for (at, &arg) in inst.args.iter().enumerate() {
+            let unwritten = unwritten_operand(func, inst);
+            for (at, &arg) in inst.args.iter().enumerate().filter(|&(at, _)| Some(at) != unwritten) {
                 let statement = passed.statement.filter(|_| is_read_once(func, id, at));
                 ask(demands, arg, Demand { statement, ..passed });
             }
@@ -107,6 +113,21 @@ fn ask(demands: &mut FxHashMap<Value, Demand>, value: Value, new: Demand) {
     let demand = demands.entry(value).or_insert(new);
     (demand.depth, demand.repeated_depth) =
         (demand.depth.max(new.depth), demand.repeated_depth.max(new.repeated_depth));
+}
+
+/// For a choice between an integer and the same plus a constant: whether the sum comes first, the integer and the constant.
+pub fn conditional_step(func: &Function, select: &Inst) -> Option<(bool, Value, i64)> {
+    let (Op::Select, &[_, a, b]) = (&select.op, &select.args[..]) else { return None };
+    [(true, a, b), (false, b, a)].into_iter().find_map(|(is_first, sum, base)| {
+        let add = func.producer(sum).filter(|add| matches!(add.op, Op::Binary(BinOp::Add, _)))?;
+        let step = func.const_int(add.args[1]).filter(|_| add.args[0] == base)?;
+        matches!(func.ty(base), Type::I32 | Type::I64).then_some((is_first, base, step))
+    })
+}
+
+/// The position of the sum in a conditional step, which the C does not mention.
+fn unwritten_operand(func: &Function, inst: &Inst) -> Option<usize> {
+    conditional_step(func, inst).map(|(is_first, ..)| if is_first { 1 } else { 2 })
 }
 
 pub fn has_vectors(func: &Function, inst: &Inst) -> bool {

@@ -2,6 +2,7 @@
 
 use asterix_ir::{BinOp, Cast, Def, Inst, InstId, Op, Type, Value, Wrap};
 
+use super::placement::conditional_step;
 use super::{Body, Parts};
 use crate::c::expr::Expr;
 use crate::c::scalar;
@@ -40,6 +41,7 @@ impl<'a> Body<'a> {
             Op::Load(order) => self.place(inst.args[0], ty, order),
             Op::Index { .. } | Op::Offset { .. } => self.displaced(inst),
             Op::Cast(Cast::SignExtend) if ty == Type::I64 => self.widened(inst.args[0]).to(CType::I64),
+            Op::Select if let Some(stepped) = self.stepped(inst) => stepped,
             _ if !self.func.is_pure(id) => {
                 let in_order =
                     |expr: Expr| Expr::call(support.part("IN_ORDER"), std::slice::from_ref(&expr), expr.ty);
@@ -47,6 +49,18 @@ impl<'a> Body<'a> {
             }
             _ => scalar::compute(support, &inst.op, &args().collect::<Vec<_>>(), self.func.ty(result)),
         }
+    }
+
+    /// `c ? x + 1 : x` as `x + c`. gcc would turn the choice back into the branch that it stands in for.
+    fn stepped(&self, select: &Inst) -> Option<Expr> {
+        let (is_first, base, step) = conditional_step(self.func, select)?;
+        let (condition, ty) = (self.value(select.args[0]), CType::unsigned(self.func.ty(base)));
+        let taken = if is_first { condition } else { condition.not() }.to(ty);
+        let step = match step {
+            1 => taken,
+            _ => scalar::operator(BinOp::Mul, &taken, &Expr::int(step, ty).bare(), ty),
+        };
+        Some(scalar::operator(BinOp::Add, &self.value(base), &step, ty))
     }
 
     /// A signed expression with the integer's value. What cannot overflow is computed in the width of its counters.

@@ -22,6 +22,8 @@ enum Known {
     Abs(Type),
     Unary(UnOp, Type),
     CopySign(Type),
+    /// To the nearest integer, and halves away from zero. The second type is that of the result.
+    Round(Type, Type),
 }
 
 pub fn lower_library_calls(module: &mut Module) {
@@ -57,6 +59,8 @@ impl Known {
             (_, "trunc") => Known::Unary(UnOp::RoundToZero, ty),
             (_, "sqrt") => Known::Unary(UnOp::Sqrt, ty),
             (_, "copysign") => Known::CopySign(ty),
+            (_, "round") => Known::Round(ty, ty),
+            (_, "lround" | "llround") => Known::Round(ty, Type::I64),
             _ => return None,
         })
     }
@@ -68,11 +72,12 @@ impl Known {
             Known::Unary(op, _) if b.func.strict_float && Op::Unary(op).uses_float_environment() => {
                 return false;
             }
-            Known::Abs(ty) | Known::Unary(_, ty) => &[ty],
+            Known::Round(..) if b.func.strict_float => return false,
+            Known::Abs(ty) | Known::Unary(_, ty) | Known::Round(ty, _) => &[ty],
             Known::CopySign(ty) => &[ty, ty],
         };
-        // Each of them returns the type of its first parameter.
-        matches!(&b.func[call].op, Op::Call(signature) if signature.results == params[..1]
+        let result = if let Known::Round(_, result) = self { result } else { params[0] };
+        matches!(&b.func[call].op, Op::Call(signature) if signature.results == [result]
             && signature.params.iter().cloned().eq(params.iter().copied().map(Param::Value)))
     }
 
@@ -99,9 +104,23 @@ impl Known {
                 return smallvec![b.value(Op::Unary(op), &args, ty)];
             }
             Known::CopySign(ty) => return smallvec![copy_sign(b, args[0], args[1], ty)],
+            Known::Round(ty, result) => return smallvec![round(b, args[0], ty, result)],
         };
         b.func[effect].text = b.func[call].text.clone();
         smallvec![args[0]]
+    }
+}
+
+/// Adding the number just under a half reaches the next integer from a half on, and from nothing less.
+fn round(b: &mut Builder, number: Value, ty: Type, result: Type) -> Value {
+    let half = if ty == Type::F32 { 0.5f32.to_bits().into() } else { u128::from(0.5f64.to_bits()) };
+    let nearly_half = b.func.constant(ty, half - 1);
+    let nudge = copy_sign(b, nearly_half, number, ty);
+    let nudged = b.binary(BinOp::FAdd, number, nudge);
+    if result == ty {
+        b.value(Op::Unary(UnOp::RoundToZero), &[nudged], ty)
+    } else {
+        b.cast(Cast::FloatToSigned, nudged, result)
     }
 }
 

@@ -11,7 +11,7 @@ mod tail;
 
 pub use arguments::propagate_arguments;
 pub use inline::inline_calls;
-pub use library::lower_library_calls;
+pub use library::{library_symbols, lower_library_calls};
 pub use policy::Budget;
 pub use promises::apply_promises;
 pub use records::unpack_records;

@@ -6,12 +6,13 @@ use super::{Wide, Widener};
 use crate::vector::shape::{Shape, shift_factor};
 
 impl Widener<'_, '_> {
-    /// Emits a pure instruction.
-    pub(super) fn compute(&mut self, id: InstId) {
+    /// Emits a pure instruction that is part of `run`.
+    pub(super) fn compute(&mut self, id: InstId, run: &[InstId]) {
         let inst = &self.source[id];
         let wide = match self.shape(inst.results[0]) {
             Shape::Uniform => Wide::Uniform(self.in_lane(id, 0)),
             Shape::Linear { stride, .. } => self.linear(inst, stride),
+            Shape::Varying if self.is_scattered_update(inst, run) => self.lane_by_lane(id),
             Shape::Varying if self.has_vector_form(inst) => self.varying(inst),
             Shape::Varying if let Some(vector) = self.divide(inst) => Wide::Vector(vector),
             Shape::Varying => self.lane_by_lane(id),
@@ -90,6 +91,21 @@ impl Widener<'_, '_> {
         let scalar = self.lane(value, 0);
         let is_int = self.source.ty(value).is_int();
         (if is_int { self.b.cast(Cast::SignExtend, scalar, Type::I64) } else { scalar }, self.b.i64(0))
+    }
+
+    /// As in `count[bin] += weight`: packing the loaded lanes, only to part them again, costs more than it saves.
+    fn is_scattered_update(&self, inst: &Inst, run: &[InstId]) -> bool {
+        let source = self.source;
+        let is_update_of = |load: &Inst| {
+            let is_its_store = |store: &Inst| {
+                matches!(store.op, Op::Store(_)) && store.args[..] == [load.args[0], inst.results[0]]
+            };
+            matches!(load.op, Op::Load(_))
+                && matches!(self.values.get(&load.results[0]), Some(Wide::Lanes(_)))
+                && run.iter().any(|&other| is_its_store(&source[other]))
+        };
+        matches!(inst.op, Op::Binary(..))
+            && inst.args.iter().filter_map(|&arg| source.producer(arg)).any(is_update_of)
     }
 
     fn has_vector_form(&self, inst: &Inst) -> bool {

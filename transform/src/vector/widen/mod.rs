@@ -165,7 +165,7 @@ impl Widener<'_, '_> {
                 match source[inst].op {
                     Op::Load(_) | Op::Store(_) => self.access(inst, run, &groups),
                     Op::SetErrno { .. } => self.set_errno(inst),
-                    _ if is_simple(&inst) => self.compute(inst),
+                    _ if is_simple(&inst) => self.compute(inst, run),
                     _ => self.holder(inst),
                 }
             }
