@@ -67,14 +67,20 @@ impl Tune {
 
         let (name, budget) = (self.inputs.program_name(), Duration::from_secs(self.budget.into()));
         let mut timer = Timer::start(&executable, name, &self.arguments, tilings, budget)?;
-        let race = if has_rival { timer.race(&through_cc)? } else { None };
+        let race = match has_rival.then(|| timer.race(&through_cc)) {
+            Some(Err(error)) if tilings.is_empty() => {
+                output::note(format_args!("warning: the back ends were not compared: {error:#}"));
+                None
+            }
+            race => race.transpose()?.flatten(),
+        };
         let cc_wins = race.as_ref().is_some_and(|race| race.challenger_wins);
         let backend = if cc_wins { Backend::Cc } else { asked.unwrap_or_default() };
         let defaults: Vec<&[u32]> = tilings.iter().map(|tiling| &tiling.sizes[..]).collect();
         let found = if tilings.is_empty() { None } else { tune::search(&defaults, &mut timer)? };
-        let found = found.or(race
-            .as_ref()
-            .map(|race| Found::unchanged(tilings.len(), race.seconds[usize::from(cc_wins)])));
+        let raced =
+            race.as_ref().filter(|_| !tilings.is_empty()).map(|race| race.seconds[usize::from(cc_wins)]);
+        let found = found.or(raced.map(|seconds| Found::unchanged(tilings.len(), seconds)));
         ensure!(
             found.is_some() || tilings.is_empty(),
             "the program did not end within {} s; give it less work, or a larger --budget",

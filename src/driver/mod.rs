@@ -194,7 +194,7 @@ fn optimize_for(
     };
     let verifying = verifies_every_pass();
     flags.hints.apply(module)?;
-    let tuned = flags.tuned()?.tiles;
+    let Tuning { tiles: tuned, backend: tuned_backend } = flags.tuned()?;
     let plan = asterix_transform::optimize_for(
         backend,
         module,
@@ -209,7 +209,11 @@ fn optimize_for(
         },
     );
     plan.warning().inspect(|warning| crate::output::note(format_args!("warning: {warning}")));
-    flags.tuning.iter().for_each(|file| tune::report_use(file, &tuned, &tune::tilings(module, &plan)));
+    if let Some(file) =
+        flags.tuning.as_ref().filter(|_| !tuned.is_empty() || tuned_backend == Backend::default())
+    {
+        tune::report_use(file, &tuned, &tune::tilings(module, &plan));
+    }
     flags.hints.enforce(module, &plan)?;
     Ok(plan)
 }

@@ -28,17 +28,19 @@ impl Report<'_> {
 
     pub fn json(&self) -> Value {
         let entry = |(TunedTiles { file, line, ordinal, sizes }, tuned): (&TunedTiles, _)| json!({ "file": file, "line": line, "ordinal": ordinal, "default": sizes, "sizes": tuned });
-        let found = self.found.as_ref();
-        json!({
+        let mut report = json!({
             "output": self.file.map(Path::to_string_lossy),
             "tilings": self.settings().map(entry).collect::<Vec<_>>(),
             "backend": self.backend,
             "backend_seconds": self.race.as_ref().map(|race| json!({ "cranelift": race.seconds[0], "cc": race.seconds[1] })),
             "runs": self.runs,
-            "default_seconds": found.map(|found| found.default_seconds),
-            "seconds": found.map(|found| found.seconds),
-            "complete": found.map(|found| found.is_complete),
-        })
+        });
+        if let Some(found) = &self.found {
+            report["default_seconds"] = found.default_seconds.into();
+            report["seconds"] = found.seconds.into();
+            report["complete"] = found.is_complete.into();
+        }
+        report
     }
 
     pub fn text(&self) -> Result<String> {
@@ -50,9 +52,7 @@ impl Report<'_> {
             let sizes = sizes.as_deref().map_or("nothing beat the default sizes".into(), spell);
             writeln!(text, "{}: {sizes}", place(tiling))?;
         }
-        if let Some(Found { default_seconds, seconds, is_complete, .. }) =
-            self.found.as_ref().filter(|_| !self.tilings.is_empty())
-        {
+        if let Some(Found { default_seconds, seconds, is_complete, .. }) = &self.found {
             let ending = if *is_complete { "" } else { ", and the budget ended the search" };
             writeln!(text, "{seconds:.3} s, from {default_seconds:.3} s; {} runs{ending}", self.runs)?;
         }
@@ -60,7 +60,7 @@ impl Report<'_> {
             Some(file) => writeln!(text, "wrote {}", file.display())?,
             None => writeln!(
                 text,
-                "no loop nest of this program is tiled, so there is nothing to tune, and no file is written"
+                "no loop nest of this program is tiled, and Cranelift does as well as any, so there is nothing to tune and no file"
             )?,
         }
         Ok(text)

@@ -136,3 +136,29 @@ impl Allocator {
         func.types(&func[call].args[1..]) == params && func.types(&func[call].results) == [result]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::{Options, optimize, testing};
+
+    #[test]
+    fn only_large_swept_arrays_are_advised() {
+        let source = "void *malloc(unsigned long), *calloc(unsigned long, unsigned long);
+            static int table[1 << 22], sparse_table[1 << 22];
+            int main(int n, char **v) {
+                int *swept = calloc(n, 4), *sparse = calloc(n, 4), *small = malloc(400);
+                for (int i = 0; i < n; i++) swept[i] = table[i] = small[i] = sparse[1000L * i] = sparse_table[i * i] = i;
+                return swept[n / 2] + table[n / 2] + small[n / 2] + sparse[n / 2] + sparse_table[n / 2];
+            }";
+        let (mut module, mut text) = (testing::module(source), String::new());
+        let options = Options { parallel: crate::Parallel::Never, ..Options::default() };
+        optimize(&mut module, &options, &mut |pass, module| {
+            asterix_ir::verify(module).expect(pass);
+            if pass == "huge-pages" {
+                text = testing::functions(module);
+            }
+        });
+        assert_eq!(text.matches(super::ADVICE).count(), 2, "{text}");
+        insta::assert_snapshot!(text);
+    }
+}

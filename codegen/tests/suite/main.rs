@@ -1,5 +1,6 @@
 //! Tests that link objects with the host compiler and run them.
 
+mod c_text;
 mod machine_code;
 mod operations;
 mod programs;

@@ -270,6 +270,8 @@ impl Case {
     fn assert_result(&self, inputs: &[Vec<u128>], bytes: &[u8]) {
         let ty = self.result.lane();
         let (written, beyond) = bytes.split_at(self.result.size() as usize);
+        // A C compiler may write the padding of a `long double`.
+        let beyond = &beyond[if ty == Type::F80 { 6 } else { 0 }..];
         assert!(beyond.iter().all(|&byte| byte == UNTOUCHED), "{self:?} stores too much");
         let is_nan = |bits| {
             ty.is_float() && fold(&Op::Compare(Cmp::Unordered), &[(ty, bits); 2], Type::BOOL) == Some(1)

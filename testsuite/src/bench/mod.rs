@@ -1,5 +1,6 @@
 //! The benchmark: builds programs with Asterix and its peers, checks their output, and times them.
 
+mod chart;
 mod contender;
 mod report;
 
@@ -54,6 +55,10 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
 
+    /// Also draw the speed over the best peer, as SVG, in this file
+    #[arg(long, value_name = "FILE")]
+    chart: Option<PathBuf>,
+
     /// Arguments for every program, in place of a workload's size
     #[arg(last = true, value_name = "ARGS")]
     arguments: Vec<String>,
@@ -96,6 +101,9 @@ pub fn run(asterix: &Path, options: &Options) -> Result<()> {
     print!("{}", report::tables(&races, &bench.contenders));
     if let Some(path) = &options.csv {
         report::write_csv(&races, path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    if let Some(path) = &options.chart {
+        chart::write(&races, path).with_context(|| format!("cannot write {}", path.display()))?;
     }
     for &ours in bench.contenders.iter().filter(|contender| !contender.is_peer()) {
         let wrong = races.iter().filter(|race| !race.of(ours).is_some_and(|result| result.same_output));

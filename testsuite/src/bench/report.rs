@@ -10,7 +10,7 @@ use super::{Contender, Measurement, Race};
 
 /// One measurement with its ratios: a row of the CSV.
 #[derive(Serialize)]
-struct Figures<'a> {
+pub struct Figures<'a> {
     program: &'a str,
     contender: String,
     same_output: bool,
@@ -19,7 +19,7 @@ struct Figures<'a> {
     speedup: Option<f64>,
     /// Over the `--serial` build; for Asterix only.
     gain: Option<f64>,
-    over_best_peer: Option<f64>,
+    pub over_best_peer: Option<f64>,
     peak_mib: f64,
     compile_seconds: f64,
 }
@@ -89,7 +89,7 @@ fn table(title: &str, races: &[Race], columns: &[Column], decimals: usize) -> St
     table.to_string()
 }
 
-fn figures<'a>(race: &'a Race, measurement: &Measurement) -> Figures<'a> {
+pub fn figures<'a>(race: &'a Race, measurement: &Measurement) -> Figures<'a> {
     let over = |other: &Measurement| other.best_time.div_duration_f64(measurement.best_time);
     let peers = race.measurements.iter().filter(|other| other.contender.is_peer());
     Figures {

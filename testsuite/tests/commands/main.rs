@@ -1,5 +1,6 @@
-//! `check`, `explain`, `estimate`, the hints and the release archive, as a user meets them.
+//! `check`, `explain`, `estimate`, the back ends, the hints and the release archive, as a user meets them.
 
+mod backends;
 mod check;
 mod estimate;
 mod explain;

@@ -6,6 +6,7 @@ use crate::{Project, assert_says, json};
 
 /// As the first version of the format has it. Every later Asterix has to read it.
 const VERSION_1: &str = include_str!("tune-v1.tuning");
+const VERSION_1_WITH_BACKEND: &str = include_str!("tune-v1-backend.tuning");
 
 /// Its one tiling is on line 7. It reads its size, and ends as `END` says.
 const HEAT: &[u8] = br#"#include <stdio.h>
@@ -52,6 +53,24 @@ fn the_sizes_that_the_program_is_quick_with_reach_the_next_build() {
     assert_eq!(written, json!({ "version": 1, "tilings": [entry] }));
     assert_eq!(notes(&project, "asterix build src/heat.c"), "using the tile sizes in src/heat.tuning\n");
     assert_eq!(project.listing(), ["end.h", "heat", "src"]);
+}
+
+#[test]
+fn the_back_end_that_the_program_is_quick_with_reaches_the_next_build() {
+    // It idles unless its symbols show that the host compiler has read it from a stream.
+    let source = br#"#include <stdlib.h>
+        #include <unistd.h>
+        int main(void) { if (system("readelf -sW /proc/$PPID/exe | grep -q 'FILE.*stdin'")) usleep(100000); }"#;
+    let project = Project::new(&[("idle.c", source)]);
+    let report = json(&project, "ASTERIX_BACKEND= asterix tune --json idle.c", 0);
+    assert_eq!(report["backend"], "cc");
+    assert_eq!(project.read("idle.tuning"), VERSION_1_WITH_BACKEND.as_bytes());
+    let said = notes(
+        &project,
+        "ASTERIX_BACKEND= asterix build idle.c && asterix build --backend cc idle.c -o asked",
+    );
+    assert_eq!(said, "using the back end cc, as idle.tuning says\n");
+    assert_eq!(project.read("idle"), project.read("asked"));
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use asterix_ir::{Function, RunOptions, interpret, parse, verify};
 use insta::assert_snapshot;
 
-use super::{convert_ifs, reduce_strength, unroll, unroll_fully};
+use super::{convert_ifs, reduce_strength, skip_idle_bits, unroll, unroll_bounded, unroll_fully};
 use crate::scalar::clean;
 
 /// Calls `@f` on scrambled memory for each `%n` from -1 to 11, and prints its results and a hash of the memory.
@@ -292,4 +292,46 @@ fn subscripts_that_may_wrap_are_left_alone() {
            %c: bool = slt %j, 0i32; if %c { break ^l }; %j: i32 = add %j, 1i32; yield %j }",
         ],
     );
+}
+
+/// A loop to `20 * %n` that hashes the indices at which `%c` holds.
+fn over_bits(mask: &str, test: &str, idle: &str) -> String {
+    format!(
+        "%m: {mask} = load %q; %end: i64 = mul %n, 20
+        %r: i64 = for 0, %end, 0 (%i: i64, %h: i64) {{
+          {test}
+          %g: i64 = if %c {{ %x: i64 = mul %h, 31; %x: i64 = add %x, %i; yield %x }} else {{ {idle} }}
+          yield %g
+        }}
+        store %q, %r"
+    )
+}
+
+#[test]
+fn a_loop_over_bits_skips_the_idle_ones() {
+    let set = "%s: i64 = ushr %m, %i; %b: i64 = and %s, 1; %c: bool = ne %b, 0";
+    let clear = "%k: i32 = narrow %i; %s: i32 = shl 1i32, %k; %b: i32 = and %m, %s; %c: bool = eq %b, 0i32";
+    check(skip_idle_bits, &(over_bits("i64", set, "yield %h") + "; return %r"));
+    assert_snapshot!(check(skip_idle_bits, &(over_bits("i32", clear, "yield %h") + "; return %r")));
+    check_unchanged(
+        skip_idle_bits,
+        &[
+            &over_bits("i64", set, "yield %i"),
+            &over_bits("i64", set, "store %p, %i; yield %h"),
+            &over_bits("i64", &set.replace("%m", "%h"), "yield %h"),
+            &over_bits("i64", &set.replace("%s, 1", "%s, 3"), "yield %h"),
+        ],
+    );
+}
+
+#[test]
+fn a_loop_with_a_small_bound_gets_a_test_for_each_iteration() {
+    let body = |most: u32| {
+        format!(
+            "%end: i64 = and %n, {most}
+            %r: i64 = for 1, %end, 5 (%i: i64, %h: i64) {{ %at: ptr = index[8] %p, %i; store %at, %h; %x: i64 = mul %h, 3; yield %x }}"
+        )
+    };
+    assert_snapshot!(check(unroll_bounded, &(body(3) + "; return %r")));
+    check_unchanged(unroll_bounded, &[&body(15)]);
 }

@@ -146,7 +146,7 @@ impl Body<'_> {
             |&arm: &RegionId| func[arm].insts.is_empty() && func[arm].exit == asterix_ir::Exit::yields(&[]);
         let (mut condition, mut arms) = (self.value(inst.args[0]), inst.regions.clone());
         if is_empty(&arms[0]) {
-            condition = condition.not();
+            condition = self.negation(inst.args[0]);
             arms.reverse();
         }
         self.text.locate(inst.span);

@@ -88,8 +88,9 @@ impl Body<'_> {
         if !inst.regions.is_empty() {
             return self.holder(id);
         }
-        let is_dead = |&result: &Value| func.is_pure(id) && self.placement.uses(result) == 0;
-        if inst.results.first().is_some_and(|result| self.placement.is_inline(*result) || is_dead(result)) {
+        if self.placement.is_dead(func, id)
+            || inst.results.first().is_some_and(|&result| self.placement.is_inline(result))
+        {
             return;
         }
         self.text.locate(inst.span);

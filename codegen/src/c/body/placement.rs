@@ -36,11 +36,13 @@ impl Placement {
     pub fn of(func: &Function) -> Placement {
         let mut placement = Placement { uses: FxHashMap::default(), inline: FxHashSet::default() };
         func.walk_uses(func.body, &mut |value| *placement.uses.entry(value).or_default() += 1);
-        func.walk(func.body, &mut |inst| {
-            if let Some(at) = unwritten_operand(func, &func[inst]) {
-                placement.uses.entry(func[inst].args[at]).and_modify(|uses| *uses -= 1);
+        for id in func.insts_in(func.body).into_iter().rev() {
+            for (at, &arg) in func[id].args.iter().enumerate() {
+                if !placement.is_written(func, id, at) {
+                    placement.uses.entry(arg).and_modify(|uses| *uses -= 1);
+                }
             }
-        });
+        }
         placement.place(func, func.body, &mut FxHashMap::default());
         placement
     }
@@ -51,6 +53,19 @@ impl Placement {
 
     pub fn is_inline(&self, value: Value) -> bool {
         self.inline.contains(&value)
+    }
+
+    pub fn is_dead(&self, func: &Function, id: InstId) -> bool {
+        func.is_pure(id) && self.uses(func[id].results[0]) == 0
+    }
+
+    /// Whether the C mentions this operand: not the work of a prune, nor the sum in a conditional step.
+    fn is_written(&self, func: &Function, id: InstId, position: usize) -> bool {
+        let left_out = match conditional_step(func, &func[id]) {
+            Some((is_first, ..)) => Some(if is_first { 1 } else { 2 }),
+            None => matches!(func[id].op, Op::Prune { .. }).then_some(2),
+        };
+        left_out != Some(position) && !self.is_dead(func, id)
     }
 
     /// Goes backward, so that each value comes after its users.
@@ -97,8 +112,7 @@ impl Placement {
                     passed = Demand { statement, depth: demand.depth + 1, repeated_depth };
                 }
             }
-            let unwritten = unwritten_operand(func, inst);
-            for (at, &arg) in inst.args.iter().enumerate().filter(|&(at, _)| Some(at) != unwritten) {
+            for (at, &arg) in inst.args.iter().enumerate().filter(|&(at, _)| self.is_written(func, id, at)) {
                 let statement = passed.statement.filter(|_| is_read_once(func, id, at));
                 ask(demands, arg, Demand { statement, ..passed });
             }
@@ -123,11 +137,6 @@ pub fn conditional_step(func: &Function, select: &Inst) -> Option<(bool, Value, 
         let step = func.const_int(add.args[1]).filter(|_| add.args[0] == base)?;
         matches!(func.ty(base), Type::I32 | Type::I64).then_some((is_first, base, step))
     })
-}
-
-/// The position of the sum in a conditional step, which the C does not mention.
-fn unwritten_operand(func: &Function, inst: &Inst) -> Option<usize> {
-    conditional_step(func, inst).map(|(is_first, ..)| if is_first { 1 } else { 2 })
 }
 
 pub fn has_vectors(func: &Function, inst: &Inst) -> bool {

@@ -51,6 +51,25 @@ impl<'a> Body<'a> {
         }
     }
 
+    /// `a >= b` reads better than `!(a < b)`.
+    pub(super) fn negation(&self, condition: Value) -> Expr {
+        match self
+            .inlined(condition)
+            .filter(|inst| !self.func.ty(inst.args[0]).is_float())
+            .map(|inst| (&inst.op, &inst.args[..]))
+        {
+            Some((Op::Compare(cmp), &[a, b])) if let Some(opposite) = cmp.negated_swapped() => {
+                scalar::compute(
+                    &self.file.support,
+                    &Op::Compare(opposite),
+                    &[self.value(b), self.value(a)],
+                    Type::BOOL,
+                )
+            }
+            _ => self.value(condition).not(),
+        }
+    }
+
     /// `c ? x + 1 : x` as `x + c`. gcc would turn the choice back into the branch that it stands in for.
     fn stepped(&self, select: &Inst) -> Option<Expr> {
         let (is_first, base, step) = conditional_step(self.func, select)?;
