@@ -7,7 +7,7 @@
 //! Restructured nests also use `tiles`, the matrix `product`, `scratch` memory, and `apart` to inspect row pointers.
 //!
 //! The program must not notice any of it. So the runtime never calls `malloc`, does no floating-point arithmetic
-//! but the program's own, leaves `errno` alone, and runs nothing before the first loop.
+//! but the program's own, leaves `errno` alone, and starts no thread before the first loop.
 
 #![cfg_attr(not(test), no_std)]
 

@@ -15,7 +15,7 @@ use super::{Scratch, host};
 #[rustfmt::skip]
 const FLAGS: &[&str] = &[
     "-O3", "-std=gnu11", "-w", "-fPIC", "-fopenmp-simd", "-ffp-contract=off", "-fno-builtin", "-fno-math-errno",
-    "-fno-strict-overflow", "-fno-delete-null-pointer-checks", "-fno-stack-protector",
+    "-fno-strict-overflow", "-fno-delete-null-pointer-checks", "-fno-stack-protector", "-fstack-clash-protection",
 ];
 
 const CHOICE: &str = "ASTERIX_BACKEND";

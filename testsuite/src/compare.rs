@@ -98,16 +98,15 @@ impl<'a> Comparison<'a> {
         }
         build.args(["build", "--no-fallback"]).args(mode.flags).args(&self.program.flags);
         // Only where it may be needed, since a foreign library makes the link take another path.
-        if self.program.files.iter().any(|file| includes_atomics(file)) {
-            build.arg("-latomic");
-        }
+        let atomics = self.program.files.iter().any(|file| includes_atomics(file)).then_some("-latomic");
+        build.args(atomics);
         let (executable, way) = (self.executable(), [mode.flags, mode.compiler].concat().join(" "));
         let product = executable.with_extension(if mode.compiler.is_empty() { "" } else { "c" });
         process::succeed(build.args(&self.program.files).arg("-o").arg(&product))?;
         if let [compiler, flags @ ..] = mode.compiler {
             let mut build = Command::new(compiler);
             build.args(flags).args(["-fopenmp", "-Wall", "-Wextra", "-Werror"]).arg(&product);
-            process::succeed(build.args(["-lm", "-latomic", "-o"]).arg(executable))?;
+            process::succeed(build.args(atomics).args(["-lm", "-o"]).arg(executable))?;
         }
         for (scheduler, threads) in mode.runs {
             let count = threads.to_string();

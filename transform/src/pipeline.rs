@@ -156,7 +156,10 @@ pub fn optimize_for(
     let mut facts = Memory::analyse(&Module::default());
     let (mut findings, mut are_fresh) = (Findings::default(), false);
     for (name, pass) in PIPELINE {
-        let Some(pass) = pass.under(backend) else { continue };
+        let Some(pass) = pass.under(backend) else {
+            observe(name, module);
+            continue;
+        };
         if !are_fresh && pass.needs_fresh_facts() {
             facts = Memory::analyse(module);
         }

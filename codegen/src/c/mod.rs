@@ -27,6 +27,8 @@ use self::symbols::{Elements, Symbols};
 use crate::{Error, STACK_BYTES};
 
 const PROLOGUE: &str = include_str!("prologue.h");
+/// clang knows the library's functions under any name, and would fold calls such as `pow(x, 0.5)`.
+const NO_BUILTINS: &str = "#pragma clang attribute push(__attribute__((no_builtin)), apply_to = function)";
 
 /// Whom the C is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -88,7 +90,7 @@ fn write(module: &Module, dialect: Dialect, comments: &BTreeMap<Span, String>) -
         file.support.text(),
         declarations,
         data::definitions(module, &file.symbols),
-        functions,
+        format!("#ifdef __clang__\n{NO_BUILTINS}\n#endif\n{functions}\n#ifdef __clang__\n#pragma clang attribute pop\n#endif\n"),
     ]
     .join("\n"))
 }

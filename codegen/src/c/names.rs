@@ -66,11 +66,10 @@ impl<'outer> Names<'outer> {
 fn stem(words: &str) -> String {
     let parts = words.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').filter(|part| !part.is_empty());
     let joined = parts.take(4).collect::<Vec<_>>().join("_");
-    // The compiler's own names start with an underscore, and our helpers with `ax_`.
+    // The compiler's own names start with an underscore, and those of our helpers and of OpenMP with these.
+    let has_prefix = |name: &str| ["ax_", "omp_", "GOMP_"].iter().any(|prefix| name.starts_with(prefix));
     match joined.trim_start_matches('_') {
-        name if name.starts_with(|c: char| c.is_ascii_alphabetic()) && !name.starts_with("ax_") => {
-            name.to_owned()
-        }
+        name if name.starts_with(|c: char| c.is_ascii_alphabetic()) && !has_prefix(name) => name.to_owned(),
         name => format!("v{name}"),
     }
 }

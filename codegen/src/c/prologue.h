@@ -1,19 +1,33 @@
 /* These keep every result as the source has it, under any flags but -ffast-math. */
 #ifdef __clang__
 #pragma clang fp contract(off)
-#pragma clang diagnostic ignored "-Wpass-failed"
-#pragma clang diagnostic ignored "-Wincompatible-library-redeclaration"
-/* Its own expansion of a task loop has such a comparison. */
-#pragma clang diagnostic ignored "-Wsign-compare"
 #else
-#pragma GCC optimize("fp-contract=off", "wrapv", "wrapv-pointer", "no-aggressive-loop-optimizations")
-#pragma GCC optimize("no-delete-null-pointer-checks")
-#pragma GCC diagnostic ignored "-Wbuiltin-declaration-mismatch"
-/* Guards are written for any operands, and some always hold. */
-#pragma GCC diagnostic ignored "-Wtype-limits"
-#pragma GCC diagnostic ignored "-Waddress"
+/* Without rounding-math, gcc 12 turns 0.0 - fabs(x) into -fabs(x). */
+#pragma GCC optimize("fp-contract=off", "rounding-math", "wrapv", "wrapv-pointer")
+#pragma GCC optimize("no-aggressive-loop-optimizations", "no-delete-null-pointer-checks")
 @FUSION@
 #endif
+
+/* Some guards always hold, and constants have reached code that never runs. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wincompatible-library-redeclaration"
+#pragma clang diagnostic ignored "-Wnull-dereference"
+#pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Wsign-compare"
+#pragma clang diagnostic ignored "-Wunused-function"
+#else
+#pragma GCC diagnostic ignored "-Wbool-compare"
+#pragma GCC diagnostic ignored "-Wbuiltin-declaration-mismatch"
+#pragma GCC diagnostic ignored "-Wstringop-overflow"
+#endif
+#pragma GCC diagnostic ignored "-Waddress"
+#pragma GCC diagnostic ignored "-Warray-bounds"
+#pragma GCC diagnostic ignored "-Wbool-operation"
+#pragma GCC diagnostic ignored "-Wdiv-by-zero"
+#pragma GCC diagnostic ignored "-Wnonnull"
+#pragma GCC diagnostic ignored "-Wtautological-compare"
+#pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wunknown-pragmas"
 
 #define NULL ((void *)0)
 #define UNUSED __attribute__((__unused__))

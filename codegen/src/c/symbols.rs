@@ -24,6 +24,10 @@ const KNOWN: [(&str, &str); 3] = [
     ("setjmp _setjmp sigsetjmp __sigsetjmp savectx vfork getcontext", "__returns_twice__"),
 ];
 
+/// clang takes these never to fail nor to set `errno`, unless they are declared with other parameters.
+const ALLOCATORS: &str = "malloc calloc realloc reallocarray aligned_alloc memalign valloc strdup strndup";
+const LARGE_LOCAL: u64 = 1 << 14;
+
 pub struct Global {
     pub name: String,
     pub kind: Kind,
@@ -107,7 +111,9 @@ impl Symbols {
             Kind::Data(form) => form.declare(symbol, name),
             Kind::Function(prototype) => {
                 match body(module, id) {
-                    Some(func) if func.inlining == Inlining::Never => own.push("__noinline__".to_owned()),
+                    Some(func) if func.inlining == Inlining::Never || has_large_frame(func) => {
+                        own.push("__noinline__".to_owned())
+                    }
                     None if symbol.alias_of.is_none() => {
                         // Under its own name, the compiler would fold calls, and ask for the types of its header.
                         alias = format!("#define {name} ax_library_{name}\n");
@@ -119,7 +125,17 @@ impl Symbols {
                     }
                     _ => {}
                 }
-                spell(symbol, prototype, name, |_, ty| ty)
+                let head = spell(symbol, prototype, name, |_, ty| ty);
+                let is_allocator =
+                    !alias.is_empty() && ALLOCATORS.split(' ').any(|name| name == &*symbol.name);
+                match head.strip_suffix(')') {
+                    Some(open)
+                        if is_allocator && prototype.named.is_none() && !prototype.params.is_empty() =>
+                    {
+                        format!("{open}, ...)")
+                    }
+                    _ => head,
+                }
             }
         };
         if let Some(target) = symbol.alias_of {
@@ -152,6 +168,13 @@ pub fn spell(
     let head =
         prototype.spell_with(name, |at, _| param(at, if at == 0 { "int" } else { "char **" }.to_owned()));
     head.strip_prefix("i32").map_or(head.clone(), |rest| format!("int{rest}"))
+}
+
+/// Such frames must not add up in a caller.
+fn has_large_frame(func: &Function) -> bool {
+    func.insts_in(func.body)
+        .iter()
+        .any(|&inst| matches!(func[inst].op, Op::Local { size, .. } if size >= LARGE_LOCAL))
 }
 
 fn is_main(symbol: &Symbol) -> bool {

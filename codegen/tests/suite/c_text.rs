@@ -10,7 +10,7 @@ fn written(backend: Backend, dialect: Dialect, source: &str) -> String {
         asterix_ir::verify(module).expect(pass)
     });
     let text = emit_c(&module, dialect, &Default::default()).unwrap();
-    text[text.find("#line").unwrap()..].to_owned()
+    text[text.find("#line").unwrap()..text.rfind("\n#ifdef").unwrap()].to_owned()
 }
 
 const SMOOTH: &str = "void smooth(double *out, const double *in, long n) {

@@ -3,6 +3,7 @@
 use asterix_ir::{BinOp, InstId, Iterations, Op};
 
 use super::Body;
+use crate::c::expr::Expr;
 use crate::c::types::CType;
 
 impl Body<'_> {
@@ -20,7 +21,14 @@ impl Body<'_> {
                 func[func[for_loop].regions[0]].params[at + 1],
                 CType::with_sign(func.ty(result), is_unsigned),
             );
-            self.declare(result, param, ty, Some(self.parts(inst.args[at + 3])), true);
+            // clang would join one of our unaligned types through libatomic.
+            let name = self.names.fresh(&self.words(param));
+            self.statement(format!(
+                "{} {name} = {}",
+                ty.native(),
+                self.value(inst.args[at + 3]).assigned(ty)
+            ));
+            self.variables.insert(result, [Expr::atom(name, ty)].into());
             clauses += &format!(" reduction({operator}: {})", self.value(result));
             self.variables.insert(param, self.parts(result));
         }
