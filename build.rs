@@ -1,15 +1,20 @@
-//! Compiles `runtime/` into the one object file that the compiler embeds and links into programs.
+//! Compiles `runtime/` and `recorder/` into the object files that the compiler embeds and links into programs.
 
 use std::env;
 use std::process::Command;
 
 fn main() {
-    println!("cargo::rerun-if-changed=runtime/src");
+    ["runtime", "recorder"].into_iter().for_each(compile);
+}
+
+fn compile(folder: &str) {
+    println!("cargo::rerun-if-changed={folder}/src");
     let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
 
     // RUSTFLAGS and the profile are left out: they describe the compiler, not the programs that it builds.
     let status = Command::new(variable("RUSTC"))
-        .args(["runtime/src/lib.rs", "--crate-name=asterix_runtime", "--edition=2024", "--cfg=embedded"])
+        .args([format!("{folder}/src/lib.rs"), format!("--crate-name=asterix_{folder}")])
+        .args(["--edition=2024", "--cfg=embedded"])
         // Link-time optimization of a static library folds what is used of `core` into the object.
         .args(["--crate-type=staticlib", "--emit=obj,link", "-Clto", "-Ccodegen-units=1"])
         .args(["-Copt-level=2", "-Cpanic=abort", "-Crelocation-model=pic", "-Cdebuginfo=0"])
@@ -19,5 +24,5 @@ fn main() {
         .arg(variable("OUT_DIR"))
         .status()
         .expect("rustc starts");
-    assert!(status.success(), "the runtime does not compile");
+    assert!(status.success(), "the {folder} does not compile");
 }

@@ -10,6 +10,7 @@ mod driver;
 mod hints;
 mod inputs;
 mod output;
+mod profiles;
 mod tune;
 
 use std::ffi::OsString;

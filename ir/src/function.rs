@@ -7,7 +7,7 @@ use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::{BinOp, InstId, Name, Op, Param, RegionId, Signature, Span, SymbolId, Type, Value};
+use crate::{BinOp, InstId, Iterations, Name, Op, Param, RegionId, Signature, Span, SymbolId, Type, Value};
 
 pub type Values = SmallVec<[Value; 4]>;
 
@@ -27,6 +27,8 @@ pub struct Function {
     pub contracts: bool,
     /// The parameters that are `restrict` pointers. The promise covers one call, so inlining drops it.
     pub restricted: Vec<Value>,
+    /// What a profile has seen of each loop of the source, or nothing. It is not part of the text form.
+    pub observed: Arc<[Option<Observed>]>,
     values: PrimaryMap<Value, (Type, Def)>,
     insts: PrimaryMap<InstId, Inst>,
     regions: PrimaryMap<RegionId, Region>,
@@ -41,6 +43,16 @@ pub enum Inlining {
     Hinted,
     Always,
     Never,
+}
+
+/// How a loop ran on some input. That may say what is worth doing, but never what is legal.
+#[derive(Clone, Debug)]
+pub struct Observed {
+    /// Of an average run, and of the longest.
+    pub trips: f64,
+    pub most_trips: u64,
+    /// The lines that often read what an earlier iteration wrote.
+    pub flows: Vec<u32>,
 }
 
 /// Where a value comes from.
@@ -122,6 +134,7 @@ impl Function {
             strict_float: false,
             contracts: false,
             restricted: Vec::new(),
+            observed: Arc::default(),
             values: PrimaryMap::new(),
             insts: PrimaryMap::new(),
             regions: PrimaryMap::new(),
@@ -174,6 +187,12 @@ impl Function {
     /// Notes, for messages and C output, which of the user's variables a value stands for.
     pub fn set_variable(&mut self, value: Value, name: Option<Name>) {
         self.variables.extend(name.map(|name| (value, name)));
+    }
+
+    /// For a loop that still has the iterations of its source.
+    pub fn observed(&self, looping: InstId) -> Option<&Observed> {
+        let tag = self[looping].op.loop_tag().filter(|tag| tag.iterations == Iterations::Unknown)?;
+        self.observed.get(tag.source?.as_u32() as usize)?.as_ref()
     }
 
     pub fn variable(&self, value: Value) -> Option<Name> {

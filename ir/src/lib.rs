@@ -23,7 +23,7 @@ mod walk;
 pub use builder::Builder;
 pub use copy::{Copier, Substitution};
 pub use eval::fold;
-pub use function::{Def, Exit, Function, Inlining, Inst, Region, Target, Values};
+pub use function::{Def, Exit, Function, Inlining, Inst, Observed, Region, Target, Values};
 pub use ids::{FileId, InstId, LoopId, RegionId, Span, SymbolId, Value};
 pub use interpret::{Fault, Outcome, PieceOrder, RunOptions, interpret};
 pub use link::{LinkError, link};

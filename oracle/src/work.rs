@@ -46,6 +46,11 @@ impl Work {
 }
 
 impl Prices {
+    /// The most iterations that a `For` can have, or that a profile has seen it have.
+    pub fn usual_limit(func: &Function, for_loop: InstId) -> u64 {
+        most_trips(func, for_loop).min(func.observed(for_loop).map_or(u64::MAX, |seen| seen.most_trips))
+    }
+
     pub fn of(module: &Module) -> Prices {
         let mut prices = Prices(FxHashMap::default());
         // Depth first, without recursion: a call chain can be as long as the program.
@@ -75,8 +80,8 @@ impl Prices {
     /// How often each region of the instruction runs for one run of it, by the same guesses.
     pub fn frequency(func: &Function, inst: InstId) -> f64 {
         match func[inst].op {
-            Op::For { .. } => constant_trips(func, inst).unwrap_or(GUESSED_TRIPS),
-            Op::Loop(_) => GUESSED_TRIPS,
+            Op::For { .. } => constant_trips(func, inst).unwrap_or_else(|| guessed_trips(func, inst)),
+            Op::Loop(_) => guessed_trips(func, inst),
             Op::If | Op::Switch(_) => 1.0 / func[inst].regions.len() as f64,
             _ => 1.0,
         }
@@ -101,7 +106,7 @@ impl Prices {
         let trips =
             most.filter(|most| most.as_constant().is_none_or(|most| most < 1 << 40)).unwrap_or_else(|| {
                 *guessed = true;
-                Poly::from(GUESSED_TRIPS as i128)
+                Poly::from(guessed_trips(scope.func, for_loop) as i128)
             });
         &trips * &self.body(scope, scope.func[for_loop].regions[0], scale, guessed)
     }
@@ -155,6 +160,10 @@ impl Prices {
         }
         price
     }
+}
+
+fn guessed_trips(func: &Function, looping: InstId) -> f64 {
+    func.observed(looping).map_or(GUESSED_TRIPS, |seen| seen.trips.clamp(1.0, MAX_CYCLES))
 }
 
 fn constant_trips(func: &Function, for_loop: InstId) -> Option<f64> {

@@ -21,6 +21,7 @@ pub struct Builder<'a> {
     no_fallback: bool,
     tuning: Option<PathBuf>,
     backend: Option<Backend>,
+    profile: Option<PathBuf>,
     folder: TempDir,
     made: Cell<u32>,
 }
@@ -85,11 +86,24 @@ impl<'a> Builder<'a> {
             );
         }
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        Ok(Builder { inputs, hints, no_fallback, tuning: None, backend: None, folder, made: Cell::new(0) })
+        Ok(Builder {
+            inputs,
+            hints,
+            no_fallback,
+            tuning: None,
+            backend: None,
+            profile: None,
+            folder,
+            made: Cell::new(0),
+        })
     }
 
     pub fn with_tuning(self, tuning: Option<PathBuf>, backend: Option<Backend>) -> Self {
         Builder { tuning, backend, ..self }
+    }
+
+    pub fn with_profile(self, profile: Option<PathBuf>) -> Self {
+        Builder { profile, ..self }
     }
 
     pub fn program_name(&self) -> &Path {
@@ -167,6 +181,9 @@ impl<'a> Builder<'a> {
             None => "--no-tuning".into(),
         });
         asterix.args(self.backend.map(|backend| format!("--backend={}", backend.name())));
+        asterix.args(
+            self.profile.iter().map(|file| OsString::from_iter(["--profile=".as_ref(), file.as_os_str()])),
+        );
         Ok(asterix)
     }
 

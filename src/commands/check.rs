@@ -1,5 +1,7 @@
 //! `asterix check`
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use clap::Args;
 
@@ -25,6 +27,10 @@ pub struct Check {
     #[arg(long, value_name = "NAME")]
     backend: Option<Backend>,
 
+    /// Choose levels, grain and speculation by this file of `asterix profile`
+    #[arg(long, value_name = "PROFILE")]
+    profile: Option<PathBuf>,
+
     /// Fail on a file that Asterix cannot compile, instead of handing it to the host compiler
     #[arg(long)]
     no_fallback: bool,
@@ -40,7 +46,8 @@ pub struct Check {
 impl Check {
     pub fn run(self) -> Result<()> {
         let builder = Builder::new(&self.inputs, self.hints, self.no_fallback)?
-            .with_tuning(self.tuning.file(&self.inputs), self.backend);
+            .with_tuning(self.tuning.file(&self.inputs), self.backend)
+            .with_profile(self.profile);
         let report = check::check(&builder, &self.trials)?;
         if self.json { output::print_json(&report) } else { output::print(&report) }?;
         ensure!(report.agrees, "the results differ");

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::driver::{self, Optimization};
 use crate::inputs::Inputs;
 use crate::output;
+use crate::profiles::{Finding, Guide};
 use crate::tune::TuningFlags;
 
 #[derive(Args)]
@@ -42,6 +43,8 @@ struct Loop<'a> {
     restructured: &'a [&'a str],
     forms: &'a [&'a str],
     suggestion: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    profile: Option<Finding<'a>>,
 }
 
 #[derive(Serialize)]
@@ -58,6 +61,8 @@ impl Explain {
     pub fn run(mut self) -> Result<()> {
         self.optimization.tuning = self.tuning.file(&self.inputs);
         let mut module = self.inputs.module()?;
+        let guide =
+            self.optimization.profile.as_deref().map(|path| Guide::read(path, &module)).transpose()?;
         let plan = driver::optimize(&mut module, &self.optimization, |_, _| {})?;
         let (reports, summary) = (plan.loops(&module), plan.summary(&module));
         let loops = reports.iter().map(|report| Loop {
@@ -72,6 +77,7 @@ impl Explain {
             restructured: &report.restructured,
             forms: &report.forms,
             suggestion: report.suggestion.as_deref(),
+            profile: guide.as_ref().and_then(|guide| guide.finding(&module, report)),
         });
         let groups = plan.tasks();
         let tasks = groups.iter().map(|task| Task {
@@ -87,10 +93,14 @@ impl Explain {
             return output::print_json(&json!({ "loops": loops, "tasks": tasks, "summary": summary }));
         }
         let mut text = String::new();
-        for Loop { file, line, function, verdict, reason, lanes, suggestion, .. } in loops {
+        for Loop { file, line, function, verdict, reason, lanes, suggestion, profile, .. } in loops {
             let vectors = lanes.map_or(String::new(), |lanes| format!(", {lanes} vector lanes"));
             writeln!(text, "{file}:{line}: in {function}: {verdict}{vectors}\n    {reason}")?;
             suggestion.map_or(Ok(()), |change| writeln!(text, "    try: {change}"))?;
+            profile
+                .iter()
+                .flat_map(|finding| finding.lines(file))
+                .try_for_each(|line| writeln!(text, "    {line}"))?;
         }
         for Task { file, line, function, verdict, reason, .. } in tasks {
             writeln!(text, "{file}:{line}: in {function}: {verdict} tasks\n    {reason}")?;

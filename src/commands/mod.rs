@@ -2,12 +2,16 @@
 
 mod build;
 mod check;
+mod classify;
 mod completions;
 mod estimate;
 mod explain;
 mod ir;
 mod manual;
+mod phases;
+mod profile;
 mod run;
+mod tasks;
 mod tune;
 
 use anyhow::Result;
@@ -27,6 +31,14 @@ pub enum Command {
     Estimate(estimate::EstimateCommand),
     /// Give the verdict on each loop, and the reason
     Explain(explain::Explain),
+    /// Run a program, and record where its work goes and what depends on what
+    Profile(profile::Profile),
+    /// List a profile's tasks, their graph and their schedule
+    Tasks(tasks::Tasks),
+    /// Outline a profile's phases, and its cache misses over time
+    Phases(phases::Phases),
+    /// Tell a program's kind from the names in its profile
+    Classify(classify::Classify),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
     /// Stand in for `cc`, as asterix-cc does
@@ -50,6 +62,10 @@ impl Command {
             Command::Tune(command) => command.run(),
             Command::Estimate(command) => command.run(),
             Command::Explain(command) => command.run(),
+            Command::Profile(command) => command.run(),
+            Command::Tasks(command) => command.run(),
+            Command::Phases(command) => command.run(),
+            Command::Classify(command) => command.run(),
             Command::Ir(command) => command.run(),
             Command::Cc { arguments } => crate::cc::run(arguments),
             Command::Completions(command) => command.run(),

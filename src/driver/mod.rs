@@ -18,7 +18,7 @@ mod unit;
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use asterix_codegen::Cpu;
 use asterix_ir::Module;
 use asterix_transform::{Parallel, Plan, TunedTiles};
@@ -26,6 +26,7 @@ use clap::{Args, ValueEnum};
 
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
+use crate::profiles::{Guide, RecordingFlags};
 use crate::tune::{self, file::Tuning};
 pub use backend::Backend;
 pub use destination::Destination;
@@ -50,6 +51,17 @@ pub struct Optimization {
     /// What makes the machine code [default: what ASTERIX_BACKEND or the tuning file says, or cranelift]
     #[arg(long, value_name = "NAME")]
     pub backend: Option<Backend>,
+
+    /// Choose levels, grain and speculation by this file of `asterix profile`
+    #[arg(long, value_name = "PROFILE")]
+    pub profile: Option<PathBuf>,
+
+    /// Make a serial program that adds each of its runs to this profile
+    #[arg(long, value_name = "PROFILE", conflicts_with = "profile")]
+    instrument: Option<PathBuf>,
+
+    #[command(flatten)]
+    recording: RecordingFlags,
 
     #[command(flatten)]
     hints: HintFlags,
@@ -80,6 +92,11 @@ impl Optimization {
         self.parallel == When::Always
     }
 
+    /// The files that the optimizer reads.
+    fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.tuning.iter().chain(&self.profile).cloned()
+    }
+
     fn tuned(&self) -> Result<Tuning> {
         Ok(self.tuning.as_deref().map(tune::file::read).transpose()?.unwrap_or_default())
     }
@@ -108,7 +125,7 @@ pub struct BuildOptions {
     pub no_fallback: bool,
 
     /// Write the program in this form, in place of an executable
-    #[arg(long, value_name = "FORM", conflicts_with = "backend")]
+    #[arg(long, value_name = "FORM", conflicts_with_all = ["backend", "instrument"])]
     pub emit: Option<openmp::Emit>,
 
     /// Add line tables, for debuggers and profilers
@@ -117,6 +134,12 @@ pub struct BuildOptions {
 }
 
 impl BuildOptions {
+    pub fn instrumenting(profile: &Path, recording: RecordingFlags, no_fallback: bool) -> BuildOptions {
+        let optimization =
+            Optimization { instrument: Some(profile.to_owned()), recording, ..Optimization::default() };
+        BuildOptions { optimization, no_fallback, emit: None, debug_info: false }
+    }
+
     /// Where the product of a link goes.
     pub fn destination<'p>(
         &self,
@@ -187,18 +210,30 @@ fn optimize_for(
     flags: &Optimization,
     mut observe: impl FnMut(&str, &Module),
 ) -> Result<Plan> {
+    let is_recording = flags.instrument.is_some();
+    ensure!(is_recording || !flags.recording.is_given(), "--control-only and --kernel need --instrument");
     let parallel = match flags.parallel {
-        _ if flags.serial => Parallel::Never,
+        _ if flags.serial || is_recording => Parallel::Never,
         When::Auto => Parallel::Auto,
         When::Always => Parallel::Always,
     };
     let verifying = verifies_every_pass();
     flags.hints.apply(module)?;
+    if let Some(path) = &flags.profile {
+        Guide::read(path, module)?.apply(module);
+    }
+    if let Some(path) = &flags.instrument {
+        flags.recording.instrument(module, path)?;
+        if verifying {
+            verify(module, "instrument")?;
+        }
+    }
+    let lacks_runtime = flags.lacks_runtime || is_recording;
     let Tuning { tiles: tuned, backend: tuned_backend } = flags.tuned()?;
     let plan = asterix_transform::optimize_for(
         backend,
         module,
-        &asterix_transform::Options { parallel, tuned: tuned.clone(), lacks_runtime: flags.lacks_runtime },
+        &asterix_transform::Options { parallel, tuned: tuned.clone(), lacks_runtime },
         &mut |pass, module| {
             observe(pass, module);
             // Later passes assume a valid module, so there is no going on.

@@ -25,7 +25,7 @@ pub enum Emit {
 /// Gives the file, in the scratch folder. Each part that stays serial for want of our runtime gets a note.
 pub fn write(mut module: Module, flags: &Optimization, scratch: &Scratch) -> Result<(PathBuf, Linked)> {
     let mut files: Vec<PathBuf> = module.files.values().map(|file| PathBuf::from(&**file)).collect();
-    files.extend(flags.tuning.clone());
+    files.extend(flags.files());
     let plan = optimize_for(Backend::OpenMp, &mut module, flags, |_, _| {})?;
     let mut comments = BTreeMap::new();
     for omission in plan.omissions(&module) {

@@ -9,7 +9,7 @@ use asterix_ir::{Linkage, Module, Name, Visibility};
 use asterix_transform::Plan;
 use serde::{Deserialize, Serialize};
 
-use super::{Optimization, When, optimize_for, verifies_every_pass};
+use super::{Backend, Optimization, When, optimize_for, verifies_every_pass};
 
 #[derive(Clone)]
 pub struct Unit {
@@ -132,7 +132,12 @@ impl Unit {
         Ok(self
             .fitted()
             .compile(
-                &Optimization { serial: true, lacks_runtime: true, ..Optimization::default() },
+                &Optimization {
+                    serial: true,
+                    lacks_runtime: true,
+                    backend: Some(Backend::Cranelift),
+                    ..Optimization::default()
+                },
                 &replaceable,
             )?
             .0)

@@ -22,7 +22,8 @@ int main(int argc, char **argv) {
 }
 ";
 
-const BUILD: &str = "asterix build --no-fallback --parallel always 'two words.c' -o program";
+const BUILD: &str =
+    "asterix build --no-fallback --backend cranelift --parallel always 'two words.c' -o program";
 
 fn built_by(line: &str) -> Project {
     let project = Project::new(&[("two words.c", PROGRAM.as_bytes())]);
@@ -66,7 +67,7 @@ fn gdb_finds_the_source_of_an_object_from_another_folder_whoever_links_it() {
     let project =
         built_by("mkdir far && mv *.c far && cd far && asterix-cc --parallel always -g -c *.c -o ../a.o");
     for linker in ["asterix-cc", "cc"] {
-        project.output(&format!("{linker} a.o -o program"));
+        project.output(&format!("ASTERIX_BACKEND= {linker} a.o -o program"));
         let session = gdb(&project, "-ex run");
         assert!(session.ends_with("100 / divisors[i];\n"), "{session}");
         assert_eq!(session.contains("divide.prune"), linker == "asterix-cc", "{session}");

@@ -4,6 +4,7 @@ mod counted;
 mod counters;
 mod enable;
 mod huge_pages;
+mod instrument;
 mod materialize;
 mod memory;
 mod parallel;
@@ -22,6 +23,7 @@ mod testing;
 mod tune;
 mod vector;
 
+pub use instrument::{Recorder, instrument};
 pub use pipeline::{Backend, Options, PASSES, Parallel, TunedTiles, optimize, optimize_for};
 pub use plan::{LoopReport, Plan, TaskReport, Verdict};
 pub use portable::Omission;

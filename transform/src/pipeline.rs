@@ -102,7 +102,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     // A bound that lives in memory must leave its loop before the loop can be counted.
     ("forward", Pass::FreshMemory(memory::forward)),
     ("hoist", Pass::Memory(memory::hoist_integers)),
-    ("count", Pass::Memory(count)),
+    ("count", Pass::Memory(counted::count)),
     // Unrolling makes the subscripts of small arrays constant, so that they can become values.
     ("unroll-fully", Pass::Function(unroll_fully)),
     // Before accumulators leave memory, and before loads of data leave the loops that use them.
@@ -235,15 +235,9 @@ fn lower_library(module: &mut Module) {
     scalar::lower_library_calls(module);
 }
 
-fn count(func: &mut Function, facts: &MemoryView) {
-    counted::count_loops(func, facts);
-    clean(func);
-    counted::close_inductions(func);
-}
-
 fn recount(func: &mut Function, facts: &MemoryView) {
     memory::hoist(func, facts);
-    count(func, facts);
+    counted::count(func, facts);
 }
 
 fn unroll_fully(func: &mut Function) {

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use asterix_ir::{Linkage, Module, Name};
 use asterix_transform::TunedTiles;
 use rayon::prelude::*;
@@ -23,7 +23,8 @@ use self::outside::Outside;
 use super::{Compiled, Optimization, Scratch, Unit, host, verifies_every_pass, verify};
 use crate::{output, tune};
 
-/// The `runtime` crate, as `build.rs` compiled it.
+/// The crates of these names, as `build.rs` compiled them.
+const RECORDER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_recorder.o"));
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_runtime.o"));
 
 #[derive(Clone)]
@@ -75,10 +76,16 @@ pub fn link(inputs: Vec<Input>, flags: &Optimization, scratch: &Scratch, product
     let mut files = std::mem::take(&mut gathered.files);
     let units = gathered.inputs.iter().filter_map(Input::unit);
     files.extend(units.flat_map(|unit| unit.module.files.values()).map(|file| PathBuf::from(&**file)));
-    files.extend(flags.tuning.clone());
+    files.extend(flags.files());
 
     let has_asif = gathered.inputs.iter().any(|input| input.unit().is_some());
     let (words, summary, tilings) = match (original, obstacle(&gathered)) {
+        (Some(_), obstacle) if flags.instrument.is_some() && (!has_asif || obstacle.is_some()) => {
+            bail!(
+                "cannot instrument the program, because of {}",
+                obstacle.unwrap_or("a lack of files with ASIF".into())
+            )
+        }
         (Some(original), _) if !has_asif => {
             (compile_apart(original, scratch)?, "no file has ASIF".to_owned(), Vec::new())
         }
@@ -147,6 +154,10 @@ fn compile_together(
     let mut program = join(inputs.into_iter().filter_map(into_unit).collect(), &outside)?;
     let (object, plan) = program.compile(flags, &replaceable)?;
     words.insert(place, Word::File(scratch.write("program.o", &object)?));
+    if let Some(profile) = &flags.instrument {
+        words.insert(place + 1, Word::File(scratch.write("recorder.o", RECORDER)?));
+        return Ok((words, format!("instrumented: each run is added to {}", profile.display()), Vec::new()));
+    }
     if program.module.symbols.values().any(|symbol| symbol.name.starts_with("__asterix_")) {
         words.insert(place + 1, Word::File(scratch.write("runtime.o", RUNTIME)?));
     }

@@ -29,11 +29,23 @@ pub enum Contender {
     Cc,
     /// asterix build, with a barrier after each wavefront of tiles; only if asked for
     Barriers,
+    /// asterix build --instrument --control-only; only if asked for
+    Control,
+    /// asterix build --instrument; only if asked for
+    Memory,
 }
 
 impl Contender {
     pub fn is_peer(self) -> bool {
         matches!(self, Contender::Gcc | Contender::GccNative | Contender::GccThreads | Contender::Polly)
+    }
+
+    pub fn is_usual(self) -> bool {
+        !matches!(self, Contender::Barriers) && !self.records()
+    }
+
+    pub fn records(self) -> bool {
+        matches!(self, Contender::Control | Contender::Memory)
     }
 
     pub fn is_installed(self) -> bool {
@@ -47,7 +59,7 @@ impl Contender {
         let mut command = Command::new(match self {
             Contender::Gcc | Contender::GccNative | Contender::GccThreads => Path::new("gcc"),
             Contender::Polly => Path::new("clang-19"),
-            Contender::Serial | Contender::Asterix | Contender::Cc | Contender::Barriers => asterix,
+            _ => asterix,
         });
         match self {
             Contender::Gcc => command.arg("-O3"),
@@ -55,7 +67,10 @@ impl Contender {
             Contender::GccThreads => command.args(NATIVE).arg(format!("-ftree-parallelize-loops={threads}")),
             Contender::Polly => command.args(NATIVE).args(POLLY),
             Contender::Serial => command.args(["build", "--no-fallback", "--serial"]),
-            Contender::Asterix | Contender::Barriers => command.args(["build", "--no-fallback"]),
+            Contender::Asterix | Contender::Barriers | Contender::Memory => {
+                command.args(["build", "--no-fallback"])
+            }
+            Contender::Control => command.args(["build", "--no-fallback", "--control-only"]),
             Contender::Cc => command.args(["build", "--no-fallback", "--backend", "cc"]),
         };
         command

@@ -144,7 +144,7 @@ fn run_benchmark(asterix: &Path, for_gcc: &str, for_asterix: Option<&str>) -> Re
 
 fn contenders(chosen: &[Contender]) -> Vec<Contender> {
     let wanted = |contender: &Contender| {
-        chosen.is_empty() && *contender != Contender::Barriers
+        chosen.is_empty() && contender.is_usual()
             || *contender == Contender::Gcc
             || chosen.contains(contender)
     };
@@ -186,6 +186,9 @@ impl Bench<'_> {
     fn build(&self, contender: Contender, program: &Program, executable: &Path) -> Result<Measurement> {
         let mut command = contender.compiler(self.asterix, self.threads);
         command.args(&program.files).args(&self.options.common_files).args(&self.options.flags);
+        if contender.records() {
+            command.arg("--instrument").arg(executable.with_extension("profile"));
+        }
         let outcome = process::succeed(command.args(contender.libraries()).arg("-o").arg(executable))?;
         Ok(Measurement {
             contender,

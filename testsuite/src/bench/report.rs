@@ -49,14 +49,19 @@ pub fn tables(races: &[Race], contenders: &[Contender]) -> String {
     let ratios =
         ratios.map(|(heading, contender, figure)| Column { heading: heading.into(), contender, figure });
     speedups.extend(ratios.into_iter().filter(|column| contenders.contains(&column.contender)));
-    [
-        table("Compile time (s)", races, &columns(|figures| Some(figures.compile_seconds)), 2),
-        table("Peak memory (MiB)", races, &columns(|figures| Some(figures.peak_mib)), 1),
-        table("Time (s)", races, &columns(|figures| Some(figures.seconds)), 3),
-        table("Speedup over gcc -O3", races, &speedups, 2),
-        "* The output differs from gcc's.  - No figure; the mean leaves it out.\n".into(),
-    ]
-    .join("\n\n")
+    let mut slowdowns = columns(|figures| Some(1.0 / figures.speedup?));
+    slowdowns.retain(|column| column.contender.records());
+    let recording =
+        (!slowdowns.is_empty()).then(|| table("Slowdown over gcc -O3", races, &slowdowns, 2) + "\n\n");
+    recording.unwrap_or_default()
+        + &[
+            table("Compile time (s)", races, &columns(|figures| Some(figures.compile_seconds)), 2),
+            table("Peak memory (MiB)", races, &columns(|figures| Some(figures.peak_mib)), 1),
+            table("Time (s)", races, &columns(|figures| Some(figures.seconds)), 3),
+            table("Speedup over gcc -O3", races, &speedups, 2),
+            "* The output differs from gcc's.  - No figure; the mean leaves it out.\n".into(),
+        ]
+        .join("\n\n")
 }
 
 pub fn write_csv(races: &[Race], path: &Path) -> Result<()> {
@@ -85,6 +90,9 @@ fn table(title: &str, races: &[Race], columns: &[Column], decimals: usize) -> St
     table.add_row(row("geometric mean", &|column| {
         number(geometric_mean(races.iter().filter_map(|race| value(race, column))))
     }));
+    table.add_row(row("median", &|column| {
+        number(median(races.iter().filter_map(|race| value(race, column)).collect()))
+    }));
     table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table.to_string()
 }
@@ -108,6 +116,11 @@ pub fn figures<'a>(race: &'a Race, measurement: &Measurement) -> Figures<'a> {
 fn geometric_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     let (count, sum) = values.fold((0, 0.0), |(count, sum), value| (count + 1, sum + value.ln()));
     (count > 0).then(|| (sum / f64::from(count)).exp())
+}
+
+fn median(mut values: Vec<f64>) -> Option<f64> {
+    values.sort_by(f64::total_cmp);
+    Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
 }
 
 #[cfg(test)]

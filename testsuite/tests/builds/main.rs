@@ -37,7 +37,8 @@ fn two_files() -> Project {
 /// Whether a program or library has the proxy of a parallel loop.
 #[track_caller]
 fn is_parallel(project: &Project, file: &str) -> bool {
-    project.output(&format!("nm {file}")).contains(".prune")
+    let symbols = project.output(&format!("nm {file}"));
+    symbols.contains(".prune") || symbols.contains("_prune")
 }
 
 /// What a command that succeeds says on stderr.

@@ -45,8 +45,11 @@ fn the_sizes_that_the_program_is_quick_with_reach_the_next_build() {
     project
         .write("end.h", b"#include <unistd.h>\n#define END if (!getenv(\"ASTERIX_TILES\")) usleep(300000)\n");
     project.write("src/heat.tuning", b"an older file, which is replaced unread");
-    let report =
-        json(&project, "echo 900 | asterix tune --json --budget 5 -include end.h src/heat.c -- 30", 0);
+    let report = json(
+        &project,
+        "echo 900 | ASTERIX_BACKEND= asterix tune --json --budget 5 -include end.h src/heat.c -- 30",
+        0,
+    );
     assert_eq!(report["output"], "src/heat.tuning");
     let written: Value = serde_json::from_slice(&project.read("src/heat.tuning")).unwrap();
     let entry = json!({ "file": "heat.c", "line": 7, "ordinal": 0, "sizes": report["tilings"][0]["sizes"] });
@@ -163,7 +166,7 @@ fn no_input_is_written_over() {
 #[test]
 fn a_program_without_tiles_gets_no_file() {
     let project = Project::new(&[("plain.c", b"int main(void) { return 0; }\n")]);
-    assert_says(project.output("asterix tune plain.c"), "nothing to tune");
-    assert_eq!(json(&project, "asterix tune --json plain.c", 0)["output"], Value::Null);
+    assert_says(project.output("ASTERIX_BACKEND= asterix tune plain.c"), "nothing to tune");
+    assert_eq!(json(&project, "ASTERIX_BACKEND= asterix tune --json plain.c", 0)["output"], Value::Null);
     assert_eq!(project.listing(), ["plain.c"]);
 }

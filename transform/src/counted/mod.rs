@@ -6,5 +6,15 @@ mod induction;
 #[cfg(test)]
 mod tests;
 
+use asterix_analysis::memory::MemoryView;
+use asterix_ir::Function;
+
 pub use convert::count_loops;
 pub use induction::close_inductions;
+
+/// Both in turn.
+pub fn count(func: &mut Function, facts: &MemoryView) {
+    count_loops(func, facts);
+    crate::scalar::clean(func);
+    close_inductions(func);
+}

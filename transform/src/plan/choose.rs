@@ -129,7 +129,7 @@ impl Chooser<'_> {
             let may_widen = !kept_serial
                 && match &in_blocks {
                     Some(how) => how.ways > 1 && most_trips(func, inst) >= SHORT,
-                    None => most_trips(func, inst) >= FEW_LANES,
+                    None => Prices::usual_limit(func, inst) >= FEW_LANES,
                 };
             if may_widen && let Some(assessment) = self.assess(inst, independent, in_blocks.as_ref()) {
                 let own = cycles * (1.0 - 1.0 / assessment.speedup) - 2.0 * independent.guard().size() as f64;
@@ -222,7 +222,7 @@ impl Chooser<'_> {
     }
 
     fn is_short(&self, for_loop: InstId) -> bool {
-        most_trips(self.func, for_loop) < FEW_ITERATIONS
+        Prices::usual_limit(self.func, for_loop) < FEW_ITERATIONS
     }
 
     fn shares_inside(&self, nest: &Nest) -> bool {

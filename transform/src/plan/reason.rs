@@ -99,6 +99,14 @@ impl Place<'_> {
 }
 
 impl Reason {
+    pub fn lacks_proof(&self) -> bool {
+        use Reason::*;
+        !matches!(
+            self,
+            TooLittleWork { .. } | FewIterations | Inside(_) | SerialBuild | KeptSerial | OptimizedAway
+        )
+    }
+
     pub fn of(module: &Module, func: &Function, for_loop: InstId, obstacle: &Obstacle) -> Reason {
         match *obstacle {
             Obstacle::Leaves(region) => Reason::Leaves(exit_span(func, for_loop, region)),

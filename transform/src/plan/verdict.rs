@@ -46,6 +46,8 @@ pub struct LoopReport {
     pub forms: Vec<&'static str>,
     /// For a hot loop that keeps threads idle: a change to the source that would remove its obstacle.
     pub suggestion: Option<String>,
+    /// Some copy of it has no proof that its iterations are independent.
+    pub is_unproved: bool,
 }
 
 /// The summary names this many loops at most.
@@ -181,6 +183,9 @@ fn report(
         restructured: Vec::new(),
         forms: Vec::new(),
         suggestion: None,
+        is_unproved: copies
+            .iter()
+            .any(|copy| matches!(&copy.form, Form::Serial(reason) if reason.lacks_proof())),
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));

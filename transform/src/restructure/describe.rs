@@ -11,6 +11,8 @@ pub(crate) struct Restructuring {
     pub loops: Vec<LoopId>,
     /// Those whose iterations now run on several threads, in tiles or in a kernel.
     pub shared: Vec<LoopId>,
+    /// The outermost loop of each matrix product.
+    pub products: Vec<LoopId>,
     /// Such as "interchanged". Empty if isl ran out of budget.
     pub steps: Vec<&'static str>,
     /// The new order rests on more than the sizes of the loops.
@@ -37,6 +39,7 @@ impl Restructuring {
         Restructuring {
             loops: Vec::from_iter(source(func, for_loop)),
             shared: Vec::new(),
+            products: Vec::new(),
             steps: Vec::new(),
             is_guarded: false,
         }
@@ -49,7 +52,8 @@ impl Restructuring {
         guard: &Guard,
         parallel: Parallel,
     ) -> Restructuring {
-        let mut survey = Survey { region, paths: Vec::new(), shared: Vec::new(), found: Vec::new() };
+        let mut survey =
+            Survey { region, paths: Vec::new(), shared: Vec::new(), products: Vec::new(), found: Vec::new() };
         survey.visit(schedule, &[], parallel != Parallel::Never);
         survey.compare_with_source();
         let has_temporaries =
@@ -66,6 +70,7 @@ impl Restructuring {
         Restructuring {
             loops: sources(region.statements.values().flat_map(|s| s.nesting.indices.clone()).collect()),
             shared: sources(survey.shared),
+            products: sources(survey.products),
             steps,
             is_guarded: guard.has_overlaps
                 || region
@@ -114,6 +119,7 @@ struct Survey<'a> {
     /// Each statement, with the loops and tile loops around it.
     paths: Vec<(StatementId, Vec<&'a Schedule>)>,
     shared: Vec<Value>,
+    products: Vec<Value>,
     found: Vec<Step>,
 }
 
@@ -135,6 +141,7 @@ impl<'a> Survey<'a> {
             Schedule::Product { product, .. } => {
                 self.found.push(Step::Product);
                 let indices = self.region.statements[product.statement].nesting.indices.iter();
+                self.products.extend(indices.clone().find(|index| product.indices.contains(index)));
                 self.shared.extend(
                     indices.filter(|index| may_share && product.indices[..2].contains(index)).take(1),
                 );

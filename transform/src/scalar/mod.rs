@@ -46,6 +46,14 @@ pub fn promote_all(module: &mut Module) {
     });
 }
 
+/// Turns all that it can into values, small records that are passed too, but inlines nothing.
+pub fn separate_variables(module: &mut Module) {
+    remove_unused(module);
+    lower_library_calls(module);
+    promote_all(module);
+    calls::unpack_records(module);
+}
+
 /// Inlines calls, and carries constants between functions and out of data, for as long as each gives the
 /// other more to do. Bodies that serve only for inlining are gone afterwards.
 pub fn inline(module: &mut Module) {

@@ -12,7 +12,7 @@ mod tests;
 mod versions;
 mod words;
 
-use asterix_analysis::loops::{independence, most_trips};
+use asterix_analysis::loops::independence;
 use asterix_analysis::memory::{Memory, MemoryView};
 use asterix_analysis::scratch::{Costs, Part, Speculation, speculation};
 use asterix_analysis::streams::{CLOCKS, Program};
@@ -103,7 +103,7 @@ impl Finder<'_> {
 
     fn candidate(&self, for_loop: InstId) -> Option<Candidate> {
         let (func, body) = (self.func, self.func[for_loop].regions[0]);
-        let (tag, trips) = (func[for_loop].op.loop_tag()?, most_trips(func, for_loop));
+        let (tag, trips) = (func[for_loop].op.loop_tag()?, Prices::usual_limit(func, for_loop));
         let cycles = |inst: InstId| self.prices.cycles(func, inst);
         let each: f64 = func[body].insts.iter().map(|&inst| cycles(inst)).sum();
         let pays = each >= MIN_CYCLES && each * trips as f64 >= MIN_TOTAL && trips >= MIN_TRIPS;
@@ -121,6 +121,15 @@ impl Finder<'_> {
         let in_tail = func[body].insts.iter().zip(&plan.parts).filter(|(_, part)| **part == Part::Tail);
         let tail: f64 = in_tail.map(|(&inst, _)| cycles(inst)).sum();
         (each - tail >= MIN_RATIO * tail || self.parallel == Parallel::Always).then_some(())?;
+        let is_hopeless = |(&inst, part): (&InstId, &Part)| {
+            let flows = func.observed(for_loop).map_or(&[][..], |seen| &seen.flows);
+            let within = func[inst].regions.iter().flat_map(|&region| func.insts_in(region));
+            let is_flow =
+                |inst: InstId| matches!(func[inst].op, Op::Load(_)) && flows.contains(&func[inst].span.line);
+            *part != Part::Tail && !flows.is_empty() && within.chain([inst]).any(is_flow)
+        };
+        (self.parallel == Parallel::Always || !func[body].insts.iter().zip(&plan.parts).any(is_hopeless))
+            .then_some(())?;
         Some(Candidate { function: self.id, for_loop, plan, cycles: each * trips.min(1000) as f64 })
     }
 }

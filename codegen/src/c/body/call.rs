@@ -1,6 +1,6 @@
 //! Both sides of a call.
 
-use asterix_ir::{Def, Inst, Op, Param, Signature, Symbol, Value};
+use asterix_ir::{Def, Inst, InstId, Op, Param, Signature, Symbol, Value};
 
 use super::Body;
 use crate::c::expr::{Expr, Level, list};
@@ -14,11 +14,15 @@ impl Body<'_> {
         let (func, prototype) = (self.func, self.prototype);
         let params = &func[func.body].params;
         let mut names = vec![String::new(); params.len()];
+        // A loop that is kept serial must not be vectorized on the strength of a promise.
+        let is_serial = |&inst: &InstId| func[inst].op.loop_tag().is_some_and(|tag| tag.hints.serial);
+        let restricted =
+            if func.insts_in(func.body).iter().any(is_serial) { &[][..] } else { &func.restricted };
         let head = symbols::spell(symbol, prototype, name, |at, ty| {
             names[at] = self.names.fresh(&self.words(params[at]));
             self.last_param = names[at].clone();
             let restrict =
-                if func.restricted.contains(&params[at]) && ty.ends_with('*') { "__restrict " } else { "" };
+                if restricted.contains(&params[at]) && ty.ends_with('*') { "__restrict " } else { "" };
             let unused = if self.placement.uses(params[at]) == 0 { "UNUSED " } else { "" };
             format!("{unused}{}", declare(&ty, &format!("{restrict}{}", names[at])))
         });
