@@ -55,6 +55,22 @@ pub fn check(asterix: &Path, program: &Program, modes: &[Mode]) -> Result<()> {
     modes.iter().try_for_each(|mode| comparison.check(asterix, mode, Verify::Yes, &expected))
 }
 
+/// The program must do the same while it is recorded, and when it is built by the profile of a run with these arguments.
+pub fn check_profiled(asterix: &Path, program: &Program, training: &[String]) -> Result<()> {
+    const RECORDING: Mode = Mode { flags: &["--instrument", PROFILE], ..SERIAL };
+    const GUIDED: Mode =
+        Mode { flags: &["--profile", PROFILE], runs: &[("steal", 2), ("shuffle", 3)], ..SERIAL };
+    const PROFILE: &str = "run.profile";
+    let comparison = Comparison::build_with_gcc(program)?;
+    let expected = process::run(&mut comparison.command(), PATIENCE)?;
+    comparison.check(asterix, &RECORDING, Verify::Yes, &expected)?;
+    std::fs::remove_file(comparison.folder.path().join(PROFILE))?;
+    let mut trial = process::built_program(&comparison.executable());
+    process::run(trial.args(training).current_dir(comparison.folder.path()), PATIENCE)?;
+    process::succeed(Command::new(asterix).args(["tasks", PROFILE]).current_dir(comparison.folder.path()))?;
+    comparison.check(asterix, &GUIDED, Verify::Yes, &expected)
+}
+
 /// Whether the compiler verifies the IR after each pass.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Verify {
@@ -93,6 +109,7 @@ impl<'a> Comparison<'a> {
 
     pub fn check(&self, asterix: &Path, mode: &Mode, verify: Verify, expected: &Outcome) -> Result<()> {
         let mut build = Command::new(asterix);
+        build.current_dir(self.folder.path());
         if verify == Verify::Yes {
             build.env("ASTERIX_VERIFY", "1");
         }

@@ -44,6 +44,14 @@ fn main() -> Result<()> {
                 .with_ignored_flag(skip_clang && prefix == CLANG_PREFIX)
         })
     });
+    let folders = ["hazards", "language", "loops"].map(|folder| programs::root().join(folder));
+    let profiled = programs::find(&folders, Size::Tiny)?.into_iter().map(|program| {
+        // Where a hazard hides its cases behind `argc`, this is another input.
+        let training = ["3".to_owned()];
+        trial(format!("profiled/{}", program.name), move || {
+            compare::check_profiled(asterix, &program, &training)
+        })
+    });
     let nests =
         (0..NEST_BATCHES).map(|batch| trial(format!("nests/{batch}"), move || check_nests(asterix, batch)));
     let changed = CHANGED.into_iter().flat_map(|(name, family)| {
@@ -59,7 +67,7 @@ fn main() -> Result<()> {
     });
     libtest_mimic::run(
         &Arguments::from_args(),
-        programs.chain(nests).chain(changed).chain(abi).chain(csmith).collect(),
+        programs.chain(profiled).chain(nests).chain(changed).chain(abi).chain(csmith).collect(),
     )
     .exit()
 }

@@ -1,4 +1,4 @@
-//! `check`, `explain`, `estimate`, the back ends, the hints and the release archive, as a user meets them.
+//! `check`, `explain`, `estimate`, the back ends, profiles, the hints and the release archive, as a user meets them.
 
 mod backends;
 mod check;
@@ -7,6 +7,8 @@ mod explain;
 mod fast_math;
 mod hints;
 mod install;
+mod profile_views;
+mod profiles;
 #[allow(dead_code, reason = "shared with other tests")]
 mod project;
 mod promises;
