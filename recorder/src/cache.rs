@@ -17,8 +17,11 @@ impl Cache {
     /// Uses a line, and says whether that was a miss.
     #[inline(always)]
     pub fn misses(&mut self, line: u64) -> bool {
-        let mut displaced = line;
-        for way in &mut self.0[line as usize % SETS] {
+        let (set, mut displaced) = (&mut self.0[line as usize % SETS], line);
+        if set[0] == line {
+            return false;
+        }
+        for way in set {
             displaced = core::mem::replace(way, displaced);
             if displaced == line {
                 return false;

@@ -62,6 +62,25 @@ pub extern "C" fn __asterix_record_write(address: u64, bytes: u64, site: u32) {
     track(|tracker| tracker.access::<true>(address, bytes, site as u16));
 }
 
+/// Entries for the sizes of scalars, which most accesses have.
+macro_rules! scalar_entries {
+    ($($name:ident: $writes:literal $bytes:literal),*) => {$(
+        #[unsafe(no_mangle)]
+        pub extern "C" fn $name(address: u64, site: u32) {
+            track(|tracker| tracker.access_scalar::<$writes, $bytes>(address, site as u16));
+        }
+        #[cfg(embedded)]
+        core::arch::global_asm!(concat!(".hidden ", stringify!($name)));
+    )*};
+}
+
+scalar_entries!(
+    __asterix_record_read_1: false 1, __asterix_record_write_1: true 1,
+    __asterix_record_read_2: false 2, __asterix_record_write_2: true 2,
+    __asterix_record_read_4: false 4, __asterix_record_write_4: true 4,
+    __asterix_record_read_8: false 8, __asterix_record_write_8: true 8
+);
+
 /// A new object has these bytes, so what happened to them before is no dependence.
 #[unsafe(no_mangle)]
 pub extern "C" fn __asterix_record_fresh(address: u64, bytes: u64) {

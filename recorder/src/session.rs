@@ -88,17 +88,16 @@ pub unsafe fn start(setup: &'static Setup) {
 
 #[inline(always)]
 fn with_session<T>(work: impl FnOnce(&mut Session) -> T) -> Option<T> {
-    let thread = os::thread_id();
-    if OWNER.load(Relaxed) != thread || IS_OVER.load(Relaxed) {
+    if OWNER.load(Relaxed) != os::thread_id() || IS_OVER.load(Relaxed) {
         return None;
     }
     OWNER.store(0, Relaxed);
     compiler_fence(SeqCst);
-    // SAFETY: this thread is the owner, and cannot come here again until it has left.
-    let result = unsafe { &mut *SESSION.0.get() }.as_mut().map(work);
+    // SAFETY: this thread is the owner, and cannot come here again until it has left. There is no owner without a session.
+    let result = work(unsafe { (*SESSION.0.get()).as_mut().unwrap_unchecked() });
     compiler_fence(SeqCst);
-    OWNER.store(thread, Relaxed);
-    result
+    OWNER.store(os::thread_id(), Relaxed);
+    Some(result)
 }
 
 #[inline(always)]

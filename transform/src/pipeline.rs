@@ -223,7 +223,7 @@ impl Pass {
     }
 }
 
-fn each_function(module: &mut Module, run: impl Fn(asterix_ir::SymbolId, &mut Function) + Sync) {
+pub(crate) fn each_function(module: &mut Module, run: impl Fn(asterix_ir::SymbolId, &mut Function) + Sync) {
     module.functions.par_iter_mut().filter(|(_, func)| !func.returns_twice).for_each(|(&id, func)| {
         run(id, func);
         clean(func);

@@ -3,8 +3,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::Stamp;
 use super::footprint::Footprint;
+use super::{Stamp, Stretch};
 use crate::format::Numbers;
 
 /// A stamp, and the work up to it.
@@ -54,10 +54,12 @@ pub struct Epochs {
     instances: Vec<Instance>,
     epochs: Vec<Epoch>,
     inputs: Vec<Input>,
-    /// The last producer through memory: its first stamp, its length and its input.
-    latest: (Stamp, Stamp, usize),
+    /// The last producer for each of some sites: its time and its input.
+    latest: [(Stretch, usize); RECENT],
     /// Values that the current epoch is known to use.
     values: [(Stamp, Stamp); RECENT],
+    /// The last single epoch that gave it one.
+    last_values: Stretch,
 }
 
 impl Epochs {
@@ -70,8 +72,9 @@ impl Epochs {
             instances: Vec::new(),
             epochs: vec![root],
             inputs: Vec::new(),
-            latest: (0, 0, 0),
+            latest: [Default::default(); RECENT],
             values,
+            last_values: Stretch::default(),
         }
     }
 
@@ -89,16 +92,17 @@ impl Epochs {
 
     /// The current epoch reads, for the first time, bytes that were written then.
     #[inline(always)]
-    pub fn consume(&mut self, written: Stamp, bytes: u64) {
-        if written.wrapping_sub(self.latest.0) < self.latest.1 {
-            self.inputs[self.latest.2].bytes += bytes;
+    pub fn consume(&mut self, site: u16, written: Stamp, bytes: u64) {
+        let slot = usize::from(site) % RECENT;
+        if self.latest[slot].0.has(written) {
+            self.inputs[self.latest[slot].1].bytes += bytes;
         } else if written != 0 && written < self.start {
-            self.consume_other(written, bytes);
+            self.latest[slot] = self.consume_other(written, bytes);
         }
     }
 
     #[inline(never)]
-    fn consume_other(&mut self, written: Stamp, bytes: u64) {
+    fn consume_other(&mut self, written: Stamp, bytes: u64) -> (Stretch, usize) {
         let producer = self.at(written);
         let (fresh, mut position) = (
             Input { first: producer, last: producer, is_value: false, bytes: 0 },
@@ -112,23 +116,33 @@ impl Epochs {
         self.inputs[position].bytes += bytes;
         self.epochs[producer].as_input = position;
         let [start, end] = [producer, producer + 1].map(|at| self.epochs[at].start.0);
-        self.latest = (start, end - start, position);
+        (Stretch::between(start, end), position)
     }
 
     /// The current epoch uses a value that was made in this time.
+    #[inline(always)]
     pub fn consume_value(&mut self, first: Stamp, last: Stamp) {
-        if first == 0
-            || first >= self.start
-            || core::mem::replace(&mut self.values[first as usize % RECENT], (first, last)) == (first, last)
-        {
+        if first != 0 && first < self.start && self.values[first as usize % RECENT] != (first, last) {
+            self.consume_new_value(first, last);
+        }
+    }
+
+    #[inline(never)]
+    fn consume_new_value(&mut self, first: Stamp, last: Stamp) {
+        if first == last && self.last_values.has(first) {
             return;
         }
+        self.values[first as usize % RECENT] = (first, last);
         let input = Input {
             first: self.at(first),
             last: self.at(last.min(self.start - 1)),
             is_value: true,
             bytes: 0,
         };
+        if input.first == input.last {
+            let [start, end] = [input.first, input.first + 1].map(|at| self.epochs[at].start.0);
+            self.last_values = Stretch::between(start, end);
+        }
         if !self.inputs[self.current().first_input..].iter().rev().take(RECENT).any(|&known| known == input) {
             self.inputs.push(input);
             if self.inputs.len().is_multiple_of(1 << 12) {
@@ -151,7 +165,8 @@ impl Epochs {
         });
         self.inputs.extend(inputs);
         self.footprint.settle(first_range);
-        (self.start, self.latest, self.values) = (start.0, (0, 0, 0), [(0, 0); RECENT]);
+        self.last_values = Stretch::default();
+        (self.start, self.latest, self.values) = (start.0, [Default::default(); RECENT], [(0, 0); RECENT]);
     }
 
     fn begin(&mut self, kind: Start, start: Time) {

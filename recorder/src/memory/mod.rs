@@ -1,9 +1,10 @@
 //! Follows a program's accesses, and keeps only what sums them up.
 //!
-//! A clock counts operations. `shadow` has the time and site of the last write and read of each location. From those
-//! times, `loops` finds the iteration that an access depends on, and `epochs` the part of the run. `footprint` merges an
-//! epoch's addresses into ranges, and `timeline` counts cache misses.
+//! A clock counts operations. `accesses` keeps in `shadow` the time and site of the last write and read of each location.
+//! From those times, `loops` finds the iteration that an access depends on, and `epochs` the part of the run.
+//! `footprint` merges an epoch's addresses into ranges, and `timeline` counts cache misses.
 
+mod accesses;
 mod epochs;
 mod footprint;
 mod loops;
@@ -21,10 +22,25 @@ use self::loops::Loops;
 use self::scopes::{Frame, ScopeState};
 use self::shadow::Shadow;
 use self::timeline::Timeline;
-use crate::format::{Hazard, Numbers};
+use crate::format::Numbers;
 
 /// A time, in the few bits that the shadow has room for. Zero is never.
 type Stamp = u32;
+
+/// A stretch of time: its first stamp and its length.
+#[derive(Clone, Copy, Default)]
+struct Stretch(Stamp, Stamp);
+
+impl Stretch {
+    fn between(start: Stamp, end: Stamp) -> Stretch {
+        Stretch(start, end - start)
+    }
+
+    #[inline(always)]
+    fn has(self, stamp: Stamp) -> bool {
+        stamp.wrapping_sub(self.0) < self.1
+    }
+}
 
 /// From here on the stamps are renumbered, and the most recent keep their distances.
 const LAST_STAMP: Stamp = if cfg!(test) { 1 << 23 } else { 0xf000_0000 };
@@ -89,60 +105,6 @@ impl Tracker {
         self.now += work;
         if self.now > LAST_STAMP {
             self.renumber();
-        }
-    }
-
-    #[inline(always)]
-    pub fn access<const WRITES: bool>(&mut self, address: u64, bytes: u64, site: u16) {
-        if bytes.wrapping_sub(1) < shadow::MAX_CELL && shadow::is_in_one_page(address, bytes) {
-            self.advance(1);
-            self.touch::<WRITES>(address, bytes, site);
-        } else {
-            self.access_range::<WRITES>(address, bytes, site);
-        }
-    }
-
-    #[inline(never)]
-    fn access_range<const WRITES: bool>(&mut self, address: u64, bytes: u64, site: u16) {
-        for (start, bytes) in shadow::pieces(address, bytes, 1 << crate::cache::LINE_BITS) {
-            self.advance(bytes.div_ceil(32) as u32);
-            self.touch::<WRITES>(start, bytes, site);
-        }
-    }
-
-    #[inline(always)]
-    fn touch<const WRITES: bool>(&mut self, address: u64, bytes: u64, site: u16) {
-        if self.timeline.counts(address) {
-            self.end_window();
-        }
-        let (now, epoch) = (self.now, self.epochs.start);
-        let (cells, is_exact) = self.shadow.cells(address, bytes);
-        let (mut is_new, share) = (false, if cells.len() == 1 { bytes } else { bytes / cells.len() as u64 });
-        for cell in cells {
-            if WRITES {
-                is_new |= cell.written < epoch;
-                if cell.read > cell.written {
-                    self.loops.depend(Hazard::Anti, (cell.read, cell.reader), (now, site), is_exact);
-                }
-                self.loops.depend(Hazard::Output, (cell.written, cell.writer), (now, site), is_exact);
-                (cell.written, cell.writer) = (now, site);
-                continue;
-            }
-            self.loops.depend(Hazard::Flow, (cell.written, cell.writer), (now, site), is_exact);
-            if let Some(origin) = self.origins.get_mut(usize::from(site)) {
-                *origin = Origin { first: cell.written, last: cell.written };
-            }
-            if cell.read < epoch {
-                is_new = true;
-                self.epochs.consume(cell.written, share);
-            } else if cell.read > cell.written && self.loops.is_earlier_iteration(cell.read) {
-                // A write in this iteration would depend on that read, and not on this one.
-                continue;
-            }
-            (cell.read, cell.reader) = (now, site);
-        }
-        if is_new {
-            self.epochs.footprint.add(site, WRITES, address, bytes);
         }
     }
 

@@ -2,11 +2,10 @@
 
 use alloc::boxed::Box;
 use alloc::vec;
-use alloc::vec::Vec;
 
 use super::Stamp;
 
-pub const MAX_CELL: u64 = 8;
+const MAX_CELL: u64 = 8;
 const PAGE_BITS: u32 = 12;
 const PAGE: u64 = 1 << PAGE_BITS;
 const TABLE_BITS: u32 = 18;
@@ -16,6 +15,7 @@ const ALLOWANCE: isize = 56 << 20;
 const USUAL_SHIFT: u32 = 2;
 
 #[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Cell {
     pub written: Stamp,
     pub read: Stamp,
@@ -23,22 +23,21 @@ pub struct Cell {
     pub reader: u16,
 }
 
-struct Page {
-    cells: Box<[Cell]>,
-    /// A cell stands for two to this power bytes.
-    shift: u32,
+impl Cell {
+    /// Both in one number, for a quick comparison.
+    #[inline(always)]
+    fn stamps(&self) -> u64 {
+        u64::from(self.read) << 32 | u64::from(self.written)
+    }
 }
+
+/// How many cells a page has tells how large each is.
+type Page = Option<Box<[Cell]>>;
 
 pub struct Shadow {
-    /// For each page, its position in `pages`. Zero is a page without cells.
-    tables: Box<[Option<Box<[u32; 1 << TABLE_BITS]>>; TABLES]>,
-    pages: Vec<Page>,
+    tables: Box<[Option<Box<[Page; 1 << TABLE_BITS]>>; TABLES]>,
     /// The bytes that small cells may still take.
     credit: isize,
-}
-
-pub fn is_in_one_page(address: u64, bytes: u64) -> bool {
-    address % PAGE + bytes <= PAGE
 }
 
 /// The start and size of each part of a range, cut at multiples of `size`.
@@ -60,53 +59,86 @@ fn place(address: u64) -> (usize, usize) {
     ((page >> TABLE_BITS) % TABLES, page % (1 << TABLE_BITS))
 }
 
+/// A cell of this page stands for two to this power bytes.
+fn shift_of(cells: &[Cell]) -> u32 {
+    PAGE_BITS - cells.len().trailing_zeros()
+}
+
 impl Shadow {
     pub fn new() -> Shadow {
-        Shadow { tables: zeroed(), pages: vec![Page { cells: Box::default(), shift: 63 }], credit: ALLOWANCE }
+        Shadow { tables: zeroed(), credit: ALLOWANCE }
     }
 
     #[inline(always)]
-    fn find(&self, address: u64) -> usize {
+    fn find(&mut self, address: u64) -> Option<&mut [Cell]> {
         let (table, entry) = place(address);
-        self.tables[table].as_ref().map_or(0, |table| table[entry] as usize)
+        self.tables[table].as_mut()?[entry].as_deref_mut()
     }
 
-    /// The cells of a range within one page, and whether they stand for no other bytes.
+    /// How many cells stand for so many bytes there.
     #[inline(always)]
-    pub fn cells(&mut self, address: u64, bytes: u64) -> (&mut [Cell], bool) {
-        let (mut at, needed) = (self.find(address), (address | bytes | MAX_CELL).trailing_zeros());
-        if self.pages[at].shift > needed {
-            at = self.refine(address, needed);
+    pub fn cells_for(&mut self, address: u64, bytes: u64) -> u64 {
+        self.find(address).map_or(0, |cells| cells.len() as u64 * bytes / PAGE)
+    }
+
+    /// The cells of an aligned scalar, if it has just so many and all have had the same accesses.
+    #[inline(always)]
+    pub fn equal_cells<const COUNT: usize>(
+        &mut self,
+        address: u64,
+        bytes: u64,
+    ) -> Option<&mut [Cell; COUNT]> {
+        let cells = self.find(address).filter(|cells| cells.len() == (PAGE / bytes) as usize * COUNT)?;
+        let own = &mut cells.as_chunks_mut().0[(address % PAGE / bytes) as usize];
+        let is_equal = own[1..].iter().all(|cell| cell.stamps() == own[0].stamps());
+        (address.is_multiple_of(bytes) && is_equal).then_some(own)
+    }
+
+    /// Of [`Self::cells`], the first that have had the same accesses, and how many of the bytes they cover.
+    #[inline(always)]
+    pub fn run(&mut self, address: u64, bytes: u64) -> (&mut [Cell], u64, bool) {
+        let (cells, shift, is_exact) = self.cells(address, bytes);
+        let same = cells.iter().take_while(|cell| cell.stamps() == cells[0].stamps());
+        let count = same.count();
+        (&mut cells[..count], bytes.min(((count as u64) << shift) - address % (1 << shift)), is_exact)
+    }
+
+    /// The cells of a range within one page, their shift, and whether they stand for no other bytes.
+    #[inline(always)]
+    fn cells(&mut self, address: u64, bytes: u64) -> (&mut [Cell], u32, bool) {
+        let needed = (address | bytes | MAX_CELL).trailing_zeros();
+        if self.find(address).is_none_or(|cells| shift_of(cells) > needed) {
+            self.refine(address, needed);
         }
-        let (Page { cells, shift }, start) = (&mut self.pages[at], address % PAGE);
-        (&mut cells[(start >> *shift) as usize..=((start + bytes - 1) >> *shift) as usize], *shift <= needed)
+        let Some(cells) = self.find(address) else { unreachable!("refining makes the page") };
+        let (shift, start) = (shift_of(cells), address % PAGE);
+        (
+            &mut cells[(start >> shift) as usize..((start + bytes - 1) >> shift) as usize + 1],
+            shift,
+            shift <= needed,
+        )
     }
 
     #[cold]
-    fn refine(&mut self, address: u64, needed: u32) -> usize {
-        let size = |shift: u32| ((PAGE >> shift) as usize * size_of::<Cell>()) as isize;
-        let mut at = self.find(address);
-        if at == 0 {
-            let (table, entry) = place(address);
-            at = self.pages.len();
-            self.tables[table].get_or_insert_with(zeroed)[entry] = at as u32;
-            self.pages.push(Page { cells: Box::default(), shift: 63 });
-            self.credit += size(USUAL_SHIFT);
+    fn refine(&mut self, address: u64, needed: u32) {
+        let (size, (table, entry)) =
+            (|cells: u64| (cells as usize * size_of::<Cell>()) as isize, place(address));
+        let page = &mut self.tables[table].get_or_insert_with(zeroed)[entry];
+        let old = page.as_deref().unwrap_or_default();
+        let had = old.len() as u64;
+        self.credit += if had == 0 { size(PAGE >> USUAL_SHIFT) } else { 0 };
+        let can_afford = size(PAGE >> needed) - size(had) <= self.credit;
+        let count = PAGE >> if can_afford { needed } else { needed.max(USUAL_SHIFT) };
+        if count > had {
+            self.credit -= size(count) - size(had);
+            let before = |cell: u64| old.get(((cell * had) >> count.ilog2()) as usize).copied();
+            *page = Some((0..count).map(|cell| before(cell).unwrap_or_default()).collect());
         }
-        let page = &mut self.pages[at];
-        let can_afford = size(needed) - size(page.shift) <= self.credit;
-        let shift = if can_afford { needed } else { needed.max(USUAL_SHIFT) };
-        if shift < page.shift {
-            self.credit -= size(shift) - size(page.shift);
-            let old = |cell: usize| page.cells.get(cell >> (page.shift - shift)).copied().unwrap_or_default();
-            *page = Page { cells: (0..(PAGE >> shift) as usize).map(old).collect(), shift };
-        }
-        at
     }
 
     pub fn clear(&mut self, address: u64, bytes: u64) {
         for (start, bytes) in pieces(address, bytes, PAGE) {
-            if self.find(start) != 0 {
+            if self.find(start).is_some() {
                 self.cells(start, bytes).0.fill(Cell::default());
             }
         }
@@ -115,9 +147,9 @@ impl Shadow {
     pub fn copy(&mut self, to: u64, from: u64, bytes: u64) {
         self.clear(to, bytes);
         for (start, bytes) in pieces(from, bytes, PAGE) {
-            let at = self.find(start);
-            for (source, bytes) in pieces(start, if at == 0 { 0 } else { bytes }, 1 << self.pages[at].shift) {
-                let cell = self.pages[at].cells[(source % PAGE >> self.pages[at].shift) as usize];
+            let Some(shift) = self.find(start).map(|cells| shift_of(cells)) else { continue };
+            for (source, bytes) in pieces(start, bytes, 1 << shift) {
+                let cell = self.cells(source, bytes).0[0];
                 pieces(to + (source - from), bytes, PAGE)
                     .for_each(|(start, bytes)| self.cells(start, bytes).0.fill(cell));
             }
@@ -125,9 +157,9 @@ impl Shadow {
     }
 
     pub fn each_stamp(&mut self, visit: &mut impl FnMut(&mut Stamp)) {
-        for page in &mut self.pages {
-            page.cells.iter_mut().for_each(|cell| visit(&mut cell.written));
-            page.cells.iter_mut().for_each(|cell| visit(&mut cell.read));
+        for cells in self.tables.iter_mut().flatten().flat_map(|table| table.iter_mut()).flatten() {
+            cells.iter_mut().for_each(|cell| visit(&mut cell.written));
+            cells.iter_mut().for_each(|cell| visit(&mut cell.read));
         }
     }
 }

@@ -39,12 +39,24 @@ impl Timeline {
         }
     }
 
-    /// Says whether the window is full.
+    /// Whether the next access fills the window.
     #[inline(always)]
-    pub fn counts(&mut self, address: u64) -> bool {
-        self.misses += u64::from(self.cache.misses(address >> LINE_BITS));
+    pub fn is_at_last(&self) -> bool {
+        self.accesses_left == 1
+    }
+
+    /// True before a window's last access, and often enough in between to check the clock.
+    #[inline(always)]
+    pub fn is_at_mark(&self) -> bool {
+        self.accesses_left as u16 == 1
+    }
+
+    #[inline(always)]
+    pub fn count(&mut self, address: u64) {
         self.accesses_left -= 1;
-        self.accesses_left == 0
+        if self.cache.misses(address >> LINE_BITS) {
+            self.misses += 1;
+        }
     }
 
     pub fn end_window(&mut self, work: u64, functions: impl Iterator<Item = u32>) {

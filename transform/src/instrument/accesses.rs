@@ -198,10 +198,15 @@ pub(super) fn report(
             });
             edits.add(func, Point::After(inst), |b| {
                 let address = operand(b, inst, probe.1, state);
-                let mut args = vec![address, size(module, b, inst, probe.2, address, state)];
+                let mut event = ["read", "write", "fresh", "moved"][probe.0 as usize].to_owned();
+                let mut args = vec![address];
+                match probe {
+                    Probe(Read | Write, _, Fixed(bytes @ (1 | 2 | 4 | 8))) => event += &format!("_{bytes}"),
+                    _ => args.push(size(module, b, inst, probe.2, address, state)),
+                }
                 args.extend(kept.into_iter().flatten());
                 args.extend(matches!(probe.0, Read | Write).then(|| number(b, numbering.sites[&inst])));
-                record(module, b, ["read", "write", "fresh", "moved"][probe.0 as usize], &args, &[]);
+                record(module, b, &event, &args, &[]);
             });
         }
     }

@@ -24,7 +24,7 @@ use rustc_hash::FxHashMap;
 
 use self::callees::Callees;
 use self::edits::Edits;
-use crate::{runtime, scalar};
+use crate::{memory, runtime, scalar};
 
 /// What to record, and where.
 pub struct Recorder<'a> {
@@ -49,6 +49,7 @@ struct Numbering {
 pub fn instrument(module: &mut Module, recorder: &Recorder) {
     let findings = survey::survey(module);
     scalar::separate_variables(module);
+    read_invariants_once(module);
     let (mut program, memory) =
         (Program { kernels: recorder.kernels.clone(), ..Program::default() }, Memory::analyse(module));
     let callees = Callees::of(module, &mut program);
@@ -77,6 +78,12 @@ pub fn instrument(module: &mut Module, recorder: &Recorder) {
     }
     program.files = describe_files(module, recorder);
     setup::finish(module, recorder, &program, &callees, [counters, state], &lists.words);
+}
+
+/// A loop's repeated reads of what it leaves alone would cost time and show nothing.
+fn read_invariants_once(module: &mut Module) {
+    let facts = Memory::analyse(module);
+    crate::pipeline::each_function(module, |id, func| memory::hoist_faithfully(func, &facts.view(id)));
 }
 
 /// Only the files with code of the program count for whether its profile is stale.

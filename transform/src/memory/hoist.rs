@@ -20,17 +20,34 @@ use super::traffic::{Access, Traffic};
 /// A load may move when nothing in the loop may write its location. What may fault moves only if it is
 /// known not to, or under a guard that says that the loop would have run it.
 pub fn hoist(func: &mut Function, view: &MemoryView) {
-    visit_loops(func, view, &mut Hoist { view, moves_floats: true, wrappers: FxHashSet::default() });
+    hoist_some(func, view, Moves::All);
 }
 
 /// As [`hoist`], but loads of floats stay: no bound or address needs them, and a nest is easier to reorder so.
 pub fn hoist_integers(func: &mut Function, view: &MemoryView) {
-    visit_loops(func, view, &mut Hoist { view, moves_floats: false, wrappers: FxHashSet::default() });
+    hoist_some(func, view, Moves::NoFloatLoads);
+}
+
+/// As [`hoist`], but the program makes the same calls, and reads no location that it did not read before.
+pub fn hoist_faithfully(func: &mut Function, view: &MemoryView) {
+    hoist_some(func, view, Moves::SureLoads);
+}
+
+fn hoist_some(func: &mut Function, view: &MemoryView, moves: Moves) {
+    visit_loops(func, view, &mut Hoist { view, moves, wrappers: FxHashSet::default() });
+}
+
+/// Which of the loads and calls may move.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Moves {
+    All,
+    NoFloatLoads,
+    SureLoads,
 }
 
 struct Hoist<'a> {
     view: &'a MemoryView<'a>,
-    moves_floats: bool,
+    moves: Moves,
     /// The `If`s that this pass has put around an instruction. Nothing depends on the zero that they give.
     wrappers: FxHashSet<InstId>,
 }
@@ -41,15 +58,15 @@ impl LoopPass for Hoist<'_> {
     fn visit(&mut self, func: &mut Function, id: InstId, _: &[InstId], readable: &mut Readable) -> Around {
         let traffic = Traffic::inside(func, self.view, id);
         let mut preheader = Preheader::new(func, self.view, readable, id);
-        let (wrappers, moves_floats) = (&mut self.wrappers, self.moves_floats);
-        preheader.walk(&mut Mover { traffic, moves_floats, wrappers, loaded: FxHashMap::default() });
+        let (wrappers, moves) = (&mut self.wrappers, self.moves);
+        preheader.walk(&mut Mover { traffic, moves, wrappers, loaded: FxHashMap::default() });
         Around { before: preheader.insts, after: Vec::new() }
     }
 }
 
 struct Mover<'a> {
     traffic: Traffic,
-    moves_floats: bool,
+    moves: Moves,
     wrappers: &'a mut FxHashSet<InstId>,
     /// The loads that have left this loop.
     loaded: FxHashMap<(Address, Type), (Guard, Value)>,
@@ -98,7 +115,7 @@ impl Mover<'_> {
         let ty = func.ty(result);
         let load = Access::of(func, view, inst);
         let chosen = match &load {
-            Some(_) if ty.is_float() && !self.moves_floats => None,
+            Some(_) if ty.is_float() && self.moves == Moves::NoFloatLoads => None,
             Some(load) if self.traffic.may_change(func, view, load) => None,
             Some(load) => {
                 if let Some(earlier) = self.earlier_load(load, path) {
@@ -106,8 +123,10 @@ impl Mover<'_> {
                     return true;
                 }
                 let proof = preheader.readable.guard_for(func, view, load);
+                let proof = proof.filter(|_| self.moves != Moves::SureLoads);
                 proof.into_iter().chain(path.sure_guard()).min_by_key(Vec::len)
             }
+            None if self.moves == Moves::SureLoads => None,
             None => {
                 path.sure_guard().filter(|_| func.is_pure(inst) || self.is_repeated_call(func, view, inst))
             }

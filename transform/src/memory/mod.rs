@@ -16,5 +16,5 @@ mod traffic;
 
 pub use carry::carry_stores;
 pub use forward::forward;
-pub use hoist::{hoist, hoist_integers};
+pub use hoist::{hoist, hoist_faithfully, hoist_integers};
 pub use promote::promote_stores;
