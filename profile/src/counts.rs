@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use asterix_recorder::format::Hazard;
 
 use crate::Error;
-use crate::program::{BlockId, CallId, Count, FunctionId, LoopId, Program};
+use crate::program::{BlockId, Call, CallId, Count, FunctionId, LoopId, Program};
 use crate::run::{Memory, Run, Seen};
 
 pub struct Profile {
@@ -32,6 +32,8 @@ pub(crate) struct CallEdge {
     pub caller: FunctionId,
     pub callee: FunctionId,
     pub count: u64,
+    /// Compared with the callee's other edges, how much of its work came this way.
+    pub weight: f64,
 }
 
 impl Profile {
@@ -120,8 +122,10 @@ impl Profile {
             }
         }
         let edges = counts.into_iter().filter(|&(_, count)| count > 0).map(|((call, callee), count)| {
-            let block = program.calls[call].block;
-            CallEdge { call, block, caller: program.blocks[block].function, callee, count }
+            let Call { block, spent, .. } = program.calls[call];
+            let spent = spent.map_or(0, |counter| self.counters[counter as usize]) as f64;
+            let weight = count as f64 + spent * (count as f64 / self.counts[block].max(1) as f64).min(1.0);
+            CallEdge { call, block, caller: program.blocks[block].function, callee, count, weight }
         });
         self.calls = edges.collect();
     }

@@ -120,6 +120,8 @@ pub struct Call {
     pub callee: Option<FunctionId>,
     /// The functions that it gives to a library.
     pub callbacks: Vec<FunctionId>,
+    /// The counter with roughly the operations in all that it ran, if those may differ from call to call.
+    pub spent: Option<u32>,
 }
 
 /// An access or a variable, in the user's words.
@@ -153,6 +155,24 @@ impl Program {
         Line { file: self.files.get(file as usize).map_or(String::new(), |file| file.path.clone()), line }
     }
 
+    /// Leaves of each absolute path only the end that tells it from the others.
+    pub fn shorten_paths(&mut self) {
+        let ends = |path: &str| -> Vec<String> {
+            let starts = path.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+            starts.map(|start| path[start..].to_owned()).collect()
+        };
+        let mut uses = BTreeMap::<String, usize>::new();
+        self.files
+            .iter()
+            .flat_map(|file| ends(&file.path))
+            .for_each(|end| *uses.entry(end).or_default() += 1);
+        for file in self.files.iter_mut().filter(|file| file.path.starts_with('/')) {
+            if let Some(end) = ends(&file.path).into_iter().find(|end| uses[end] == 1) {
+                file.path = end;
+            }
+        }
+    }
+
     pub(crate) fn name_at(&self, block: BlockId) -> &str {
         &self.functions[self.blocks[block].function].name
     }
@@ -180,7 +200,9 @@ impl Program {
                 function.entry.is_none_or(|entry| has_block(&entry) && self.blocks[entry].function == id)
             })
             && self.calls.iter().all(|call| {
-                has_block(&call.block) && call.callee.iter().chain(&call.callbacks).all(has_function)
+                has_block(&call.block)
+                    && call.spent.is_none_or(|counter| counter < self.counters)
+                    && call.callee.iter().chain(&call.callbacks).all(has_function)
             })
             && LoopId::all(&self.loops).all(|(id, source)| {
                 [source.entry, source.header].iter().chain(&source.latch).all(has_block)

@@ -18,7 +18,11 @@ pub struct Phases {
 
 impl Phases {
     pub fn run(self) -> Result<()> {
-        let phases = self.profiles.read()?.phases();
-        if self.json { output::print_json(&phases) } else { output::print(profiles::phases_text(&phases)) }
+        let mut profile = self.profiles.read()?;
+        if self.json {
+            return output::print_json(&profile.phases());
+        }
+        profile.program.shorten_paths();
+        output::print(profiles::phases_text(&profile.phases()))
     }
 }

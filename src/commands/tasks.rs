@@ -35,6 +35,9 @@ impl Tasks {
             functions.iter().any(|function| function.name == name && function.entry.is_some())
         })?;
         profile.program.kernels.extend(labels);
+        if !self.json {
+            profile.program.shorten_paths();
+        }
         if self.control {
             let graph = profile.control_graph();
             return if self.json {

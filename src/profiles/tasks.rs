@@ -57,19 +57,15 @@ fn some(items: impl ExactSizeIterator<Item = String>, most: usize) -> String {
 
 fn driver(driver: &Driver) -> String {
     let scratch = some(driver.scratch.iter().map(|name| format!("`{name}`")), MAX_NAMED);
+    let count = driver.iterations.round() as u64;
     let iterations = match driver.independent {
-        Some(true) if scratch.is_empty() => "independent iterations".to_owned(),
-        Some(true) => format!("independent iterations, given private scratch ({scratch})"),
-        Some(false) => "iterations, which pass data on".to_owned(),
-        None => "iterations".to_owned(),
+        _ if count <= 1 => counted(count, "iteration"),
+        Some(true) if scratch.is_empty() => format!("{count} independent iterations"),
+        Some(true) => format!("{count} independent iterations, given private scratch ({scratch})"),
+        Some(false) => format!("{count} iterations, which pass data on"),
+        None => format!("{count} iterations"),
     };
-    format!(
-        "  {}: in {}: {}, {:.0} {iterations}\n",
-        driver.line,
-        driver.function,
-        percent(driver.share),
-        driver.iterations
-    )
+    format!("  {}: in {}: {}, {iterations}\n", driver.line, driver.function, percent(driver.share))
 }
 
 /// The sections with the most work, in their order.

@@ -1,4 +1,4 @@
-//! The dominator tree of the call graph, without the calls that are rare for their callee.
+//! The dominator tree of the call graph, without the calls that are rare and light for their callee.
 
 use std::collections::BTreeMap;
 
@@ -9,8 +9,8 @@ use petgraph::visit::{Dfs, VisitMap};
 use crate::Profile;
 use crate::program::FunctionId;
 
-/// A caller is dropped if another calls more than so many times as often.
-const PRUNING: u64 = 2;
+/// A caller is dropped if another calls more than so many times as often, and one has so many times the weight.
+const PRUNING: f64 = 2.0;
 /// A function starts a group if it runs more than so many times as often as its dominator.
 const GROUPING: u64 = 5;
 
@@ -33,15 +33,25 @@ pub(crate) struct Node {
 /// `None` stands for the system, which calls `main` and whatever else has no caller.
 type Caller = Option<FunctionId>;
 
+/// All calls of one function by another.
+#[derive(Clone, Copy, Default)]
+struct Calls {
+    count: f64,
+    weight: f64,
+}
+
+type CallGraph = BTreeMap<(Caller, FunctionId), Calls>;
+
 impl Tree {
     pub fn of(profile: &Profile) -> Tree {
-        let mut counts = BTreeMap::<(Caller, FunctionId), u64>::new();
-        FunctionId::all(&profile.entries).for_each(|(id, &entries)| _ = counts.insert((None, id), entries));
+        let all = |(id, &entries): (_, &u64)| ((None, id), Calls { count: entries as f64, weight: 0.0 });
+        let mut counts: CallGraph = FunctionId::all(&profile.entries).map(all).collect();
         for call in &profile.calls {
-            counts.entry((None, call.callee)).and_modify(|left| *left = left.saturating_sub(call.count));
-            *counts.entry((Some(call.caller), call.callee)).or_default() += call.count;
+            counts.entry((None, call.callee)).and_modify(|left| left.count -= call.count as f64);
+            let sum = counts.entry((Some(call.caller), call.callee)).or_default();
+            (sum.count, sum.weight) = (sum.count + call.count as f64, sum.weight + call.weight);
         }
-        counts.retain(|&(caller, callee), count| *count > 0 && caller != Some(callee));
+        counts.retain(|&(caller, callee), calls| calls.count > 0.0 && caller != Some(callee));
         let mut own = vec![0.0; profile.entries.len()];
         profile
             .blocks_that_ran()
@@ -49,11 +59,7 @@ impl Tree {
         Tree::of_calls(&counts, &profile.entries, own)
     }
 
-    fn of_calls(
-        counts: &BTreeMap<(Caller, FunctionId), u64>,
-        entries: &Vec<u64>,
-        mut work: Vec<f64>,
-    ) -> Tree {
+    fn of_calls(counts: &CallGraph, entries: &Vec<u64>, mut work: Vec<f64>) -> Tree {
         let graph = pruned(counts);
         let dominators = simple_fast(&graph, None);
         let mut below = BTreeMap::<Caller, Vec<FunctionId>>::new();
@@ -111,18 +117,20 @@ impl Tree {
     }
 }
 
-/// The way into a recursion may be rare, so calls come back, the most frequent first, until all is reached.
-fn pruned(counts: &BTreeMap<(Caller, FunctionId), u64>) -> DiGraphMap<Caller, ()> {
-    let mut most = BTreeMap::<FunctionId, u64>::new();
-    counts.iter().for_each(|(&(_, callee), &count)| {
-        _ = most.entry(callee).and_modify(|most| *most = count.max(*most)).or_insert(count)
+/// The way into a recursion may be rare, so calls come back, the heaviest first, until all is reached.
+fn pruned(counts: &CallGraph) -> DiGraphMap<Caller, ()> {
+    let mut most = BTreeMap::<FunctionId, Calls>::new();
+    for (&(_, callee), calls) in counts {
+        let most = most.entry(callee).or_default();
+        (most.count, most.weight) = (most.count.max(calls.count), most.weight.max(calls.weight));
+    }
+    let (kept, mut dropped): (Vec<_>, Vec<_>) = counts.iter().partition(|&((_, callee), calls)| {
+        calls.count * PRUNING >= most[callee].count || calls.weight * PRUNING >= most[callee].weight
     });
-    let (kept, mut dropped): (Vec<_>, Vec<_>) =
-        counts.iter().partition(|&(&(_, callee), &count)| count.saturating_mul(PRUNING) >= most[&callee]);
     let mut graph: DiGraphMap<Caller, ()> =
         kept.into_iter().map(|(&(caller, callee), _)| (caller, Some(callee))).collect();
     graph.add_node(None);
-    dropped.sort_by_key(|&(_, &count)| std::cmp::Reverse(count));
+    dropped.sort_by(|(_, a), (_, b)| b.weight.total_cmp(&a.weight));
     let mut search = Dfs::new(&graph, None);
     loop {
         while search.next(&graph).is_some() {}
@@ -144,13 +152,14 @@ mod tests {
     /// Each call is two letters and a count. `a` starts the program.
     fn tree(calls: &[(&str, u64)]) -> Tree {
         let id = |letter: u8| FunctionId((letter - b'a').into());
-        let mut counts: BTreeMap<_, _> = calls
+        let even = |count: u64| Calls { count: count as f64, weight: count as f64 };
+        let mut counts: CallGraph = calls
             .iter()
-            .map(|(pair, count)| ((Some(id(pair.as_bytes()[0])), id(pair.as_bytes()[1])), *count))
+            .map(|(pair, count)| ((Some(id(pair.as_bytes()[0])), id(pair.as_bytes()[1])), even(*count)))
             .collect();
-        counts.insert((None, id(b'a')), 1);
+        counts.insert((None, id(b'a')), even(1));
         let mut entries = vec![0; 26];
-        counts.iter().for_each(|(&(_, callee), count)| entries[callee] += count);
+        counts.iter().for_each(|(&(_, callee), calls)| entries[callee] += calls.count as u64);
         Tree::of_calls(&counts, &entries, vec![1.0; 26])
     }
 

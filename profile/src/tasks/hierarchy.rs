@@ -71,6 +71,8 @@ pub(super) struct Group {
     pub functions: Vec<(FunctionId, Body)>,
     /// From outside the group.
     pub entries: f64,
+    /// The weight of those entries.
+    weight: f64,
     pub is_task: bool,
     pub totals: Totals,
 }
@@ -82,11 +84,27 @@ pub(crate) struct Hierarchy {
     pub(super) calls: BTreeMap<BlockId, Vec<CallEdge>>,
 }
 
+/// A part of some code's runs, which may be larger or smaller than their part of its work.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Share {
+    pub runs: f64,
+    pub work: f64,
+}
+
+impl Group {
+    pub fn share_of(&self, call: &CallEdge) -> Share {
+        Share {
+            runs: (call.count as f64 / self.entries).min(1.0),
+            work: (call.weight / self.weight).min(1.0),
+        }
+    }
+}
+
 impl Totals {
-    fn scaled(self, share: f64) -> Totals {
-        let [work, peak, covered, coarse, instances] =
-            [self.work, self.peak, self.covered, self.coarse, self.instances].map(|sum| sum * share);
-        Totals { work, peak, covered, coarse, called: coarse, instances, ..self }
+    fn scaled(self, share: Share) -> Totals {
+        let [work, peak, covered, coarse] =
+            [self.work, self.peak, self.covered, self.coarse].map(|sum| sum * share.work);
+        Totals { work, peak, covered, coarse, called: coarse, instances: self.instances * share.runs, ..self }
     }
 
     fn as_task(self, entries: f64, is_kernel: bool) -> Totals {
@@ -123,15 +141,25 @@ impl Hierarchy {
         let mut hierarchy =
             Hierarchy { groups: Vec::new(), group_of: BTreeMap::new(), calls: BTreeMap::new() };
         profile.calls.iter().for_each(|&call| hierarchy.calls.entry(call.block).or_default().push(call));
-        for members in kosaraju_scc(&graph) {
-            hierarchy.group_of.extend(members.iter().map(|&id| (id, hierarchy.groups.len())));
-            let group = hierarchy.group(profile, &members);
+        let groups = kosaraju_scc(&graph);
+        for (at, members) in groups.iter().enumerate() {
+            hierarchy.group_of.extend(members.iter().map(|&id| (id, at)));
+        }
+        let mut incoming = vec![(0.0, 0.0); groups.len()];
+        for call in &profile.calls {
+            let [from, to] = [call.caller, call.callee].map(|id| hierarchy.group_of[&id]);
+            if from != to {
+                incoming[to] = (incoming[to].0 + call.count as f64, incoming[to].1 + call.weight);
+            }
+        }
+        for (members, (count, weight)) in groups.iter().zip(incoming) {
+            let group = hierarchy.group(profile, members, weight / f64::max(count, 1.0));
             hierarchy.groups.push(group);
         }
         hierarchy
     }
 
-    fn group(&self, profile: &Profile, members: &[FunctionId]) -> Group {
+    fn group(&self, profile: &Profile, members: &[FunctionId], mean_weight: f64) -> Group {
         let (program, mut recursive) = (&profile.program, 0.0);
         let defined = members.iter().filter_map(|&id| Some((id, program.functions[id].entry?)));
         let functions: Vec<(FunctionId, Body)> = defined
@@ -152,6 +180,7 @@ impl Hierarchy {
         Group {
             functions,
             entries,
+            weight: entries * mean_weight,
             is_task,
             totals: if is_task { totals.as_task(entries, is_kernel) } else { totals },
         }
@@ -173,9 +202,7 @@ impl Hierarchy {
             });
             for call in self.calls.get(&block).into_iter().flatten() {
                 match self.groups.get(self.group_of[&call.callee]) {
-                    Some(group) => {
-                        parts.push(group.totals.scaled((call.count as f64 / group.entries).min(1.0)))
-                    }
+                    Some(group) => parts.push(group.totals.scaled(group.share_of(call))),
                     None => *recursive += call.count as f64,
                 }
             }

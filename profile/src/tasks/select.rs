@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::hierarchy::{Body, Group, Hierarchy, Nest, Role, is_product};
+use super::hierarchy::{Body, Group, Hierarchy, Nest, Role, Share, is_product};
 use super::{Driver, Task, TaskKind};
 use crate::Profile;
 use crate::program::{BlockId, FunctionId, Line};
@@ -24,7 +24,7 @@ struct Selector<'a> {
     hierarchy: &'a Hierarchy,
     total: f64,
     /// For each group: the calls that come from within tasks, and the places of the others.
-    inside: Vec<f64>,
+    inside: Vec<Share>,
     callers: Vec<BTreeSet<Line>>,
     tasks: Vec<(Task, Vec<Scope>)>,
     drivers: Vec<Driver>,
@@ -37,7 +37,7 @@ pub(super) fn select(profile: &Profile, hierarchy: &Hierarchy) -> Chosen {
         profile,
         hierarchy,
         total: profile.work().max(1.0),
-        inside: vec![0.0; count],
+        inside: vec![Share::default(); count],
         callers: vec![BTreeSet::new(); count],
         tasks: Vec::new(),
         drivers: Vec::new(),
@@ -63,20 +63,19 @@ pub(super) fn select(profile: &Profile, hierarchy: &Hierarchy) -> Chosen {
 impl Selector<'_> {
     fn group(&mut self, at: usize) {
         let group = &self.hierarchy.groups[at];
-        let outside = (1.0 - self.inside[at] / group.entries).max(0.0);
+        let outside = Share { runs: 1.0 - self.inside[at].runs, work: (1.0 - self.inside[at].work).max(0.0) };
         // Less than one call is an error of rounding.
-        let outside = if outside * group.entries < 0.5 { 0.0 } else { outside };
-        if group.is_task && outside > 0.0 {
+        let outside = if outside.runs * group.entries < 0.5 { Share::default() } else { outside };
+        if group.is_task && outside.runs > 0.0 {
             self.whole(group, at, outside);
         }
-        group
-            .functions
-            .iter()
-            .for_each(|(_, body)| self.body(body, at, if group.is_task { 0.0 } else { outside }));
+        group.functions.iter().for_each(|(_, body)| {
+            self.body(body, at, if group.is_task { Share::default() } else { outside })
+        });
     }
 
     /// A recursion or a labelled function. It goes by the name of its label, or else of its busiest function.
-    fn whole(&mut self, group: &Group, at: usize, outside: f64) {
+    fn whole(&mut self, group: &Group, at: usize, outside: Share) {
         let program = &self.profile.program;
         let label = |id: FunctionId| program.kernels.get(&program.functions[id].name);
         let rank = |(id, body): &(_, Body)| (label(*id).is_some(), body.totals.work as u64);
@@ -86,8 +85,8 @@ impl Selector<'_> {
             function: program.functions[leader].name.clone(),
             kind: if label(leader).is_some() { TaskKind::Function } else { TaskKind::Recursion },
             kernel: label(leader).cloned(),
-            share: group.totals.work * outside / self.total,
-            instances: (group.entries * outside).round() as u64,
+            share: group.totals.work * outside.work / self.total,
+            instances: (group.entries * outside.runs).round() as u64,
             frequency: group.totals.peak / group.entries,
             probability: None,
             called_from: self.callers[at].iter().cloned().collect(),
@@ -96,24 +95,26 @@ impl Selector<'_> {
     }
 
     /// `outside` is the share of the body's runs that are in no task.
-    fn body(&mut self, body: &Body, group: usize, outside: f64) {
+    fn body(&mut self, body: &Body, group: usize, outside: Share) {
         let (program, hierarchy) = (&self.profile.program, self.hierarchy);
-        self.blocks.extend(body.blocks.iter().filter(|_| outside < 1.0));
+        self.blocks.extend(body.blocks.iter().filter(|_| outside.runs < 1.0));
         for call in body.blocks.iter().filter_map(|block| hierarchy.calls.get(block)).flatten() {
             let callee = hierarchy.group_of[&call.callee];
             if callee != group {
-                self.inside[callee] += call.count as f64 * (1.0 - outside);
+                let (share, inside) = (hierarchy.groups[callee].share_of(call), &mut self.inside[callee]);
+                inside.runs += share.runs * (1.0 - outside.runs);
+                inside.work += share.work * (1.0 - outside.work);
                 self.callers[callee]
-                    .extend((outside > 0.0).then(|| program.line(program.calls[call.call].position)));
+                    .extend((outside.runs > 0.0).then(|| program.line(program.calls[call.call].position)));
             }
         }
         for nest in &body.nests {
             match nest.role {
-                Role::Task if outside > 0.0 => self.task(nest, group, outside),
-                Role::Driver if outside > 0.0 => self.driver(nest, outside),
+                Role::Task if outside.runs > 0.0 => self.task(nest, group, outside),
+                Role::Driver if outside.runs > 0.0 => self.driver(nest, outside),
                 _ => {}
             }
-            self.body(&nest.body, group, if nest.role == Role::Task { 0.0 } else { outside });
+            self.body(&nest.body, group, if nest.role == Role::Task { Share::default() } else { outside });
         }
     }
 
@@ -123,15 +124,15 @@ impl Selector<'_> {
             .line(nest.source.map_or(program.blocks[nest.header].position, |id| program.loops[id].position))
     }
 
-    fn task(&mut self, nest: &Nest, group: usize, outside: f64) {
+    fn task(&mut self, nest: &Nest, group: usize, outside: Share) {
         let program = &self.profile.program;
         let task = Task {
             line: self.line(nest),
             function: program.name_at(nest.header).to_owned(),
             kind: TaskKind::Loop,
             kernel: is_product(self.profile, nest.source).then(|| PRODUCT.to_owned()),
-            share: nest.body.totals.work * outside / self.total,
-            instances: (nest.entries * outside).round() as u64,
+            share: nest.body.totals.work * outside.work / self.total,
+            instances: (nest.entries * outside.runs).round() as u64,
             frequency: nest.body.totals.peak / nest.entries,
             probability: Some(nest.probability),
             called_from: self.callers[group].iter().cloned().collect(),
@@ -141,7 +142,7 @@ impl Selector<'_> {
         self.tasks.push((task, vec![scope]));
     }
 
-    fn driver(&mut self, nest: &Nest, outside: f64) {
+    fn driver(&mut self, nest: &Nest, outside: Share) {
         let followed = nest.source.filter(|_| self.profile.has_memory());
         let reused = followed
             .into_iter()
@@ -152,7 +153,7 @@ impl Selector<'_> {
         self.drivers.push(Driver {
             line: self.line(nest),
             function: self.profile.program.name_at(nest.header).to_owned(),
-            share: nest.body.totals.work * outside / self.total,
+            share: nest.body.totals.work * outside.work / self.total,
             iterations: nest.iterations,
             independent: followed.map(|id| self.profile.is_independent(id)),
             scratch: names

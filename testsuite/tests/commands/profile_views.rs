@@ -109,6 +109,23 @@ fn recursions_and_jumps_are_tasks_without_memory_too() {
 }
 
 #[test]
+fn a_rare_call_can_have_most_of_the_work() {
+    let source = b"static int a[200000];
+        static void mix(int n) { for (int i = 1; i < n; i++) a[i] += a[i - 1] & 7; }
+        static void warm_up(int n) { for (int i = 0; i < 100; i++) mix(n); }
+        static void solve(int n) { mix(n); }
+        int main(int argc, char **argv) { warm_up(10 + argc); solve(100000 + argc); return a[9]; }";
+    let project = Project::new(&[("a.c", source)]);
+    project.output("asterix profile --control-only a.c");
+    let all = json(&project, "asterix tasks --json a.profile", 0);
+    let largest = &all["tasks"][0];
+    assert_eq!([&largest["function"], &largest["instances"]], [&json!("mix"), &json!(1)]);
+    assert!(largest["share"].as_f64() > Some(0.98), "{all}");
+    let outline = json(&project, "asterix phases --json a.profile", 0)["outline"].clone();
+    assert_eq!([&outline[1]["function"], &outline[1]["parent"]], [&json!("mix"), &json!(0)]);
+}
+
+#[test]
 fn the_timeline_shows_which_phase_misses() {
     let source = b"static int big[1 << 20], small[64];
         static void scatter(void) { for (int i = 0; i < 50000; i++) big[i * 16411L % (1 << 20)] = i; }

@@ -28,6 +28,9 @@ const SUDDEN_ENDS: [&str; 11] = [
     "fexecve",
 ];
 
+/// The first counter is a rough clock of operations, which tells how the work of a function divides among its callers.
+pub(super) const CLOCK: u32 = 0;
+
 pub(super) struct Counting<'a> {
     pub callees: &'a Callees,
     pub findings: &'a Findings,
@@ -73,6 +76,9 @@ impl Counting<'_> {
         };
         let entry = describer.counted(Point::Start(body), span);
         describer.program.functions[id].entry = Some(entry);
+        if self.callees.is_scope(symbol) {
+            describer.tick(Point::Start(body), body);
+        }
         describer.region(body, entry);
     }
 }
@@ -103,6 +109,26 @@ impl Describer<'_> {
             update(b, counters, counter, BinOp::Add, one);
         });
         self.block(Count::Counter(counter), span)
+    }
+
+    fn tick(&mut self, point: Point, region: RegionId) {
+        let (work, counters) = (self.counting.callees.work(self.func, region), self.counting.counters);
+        self.edits.add(self.func, point, |b| {
+            let work = b.i64(i64::from(work) + 1);
+            update(b, counters, CLOCK, BinOp::Add, work);
+        });
+    }
+
+    /// Gives the counter that sums the time on the clock within the call.
+    fn time(&mut self, call: InstId) -> u32 {
+        let (counter, counters) = (self.counter(), self.counting.counters);
+        let start = self.edits.add(self.func, Point::Before(call), |b| read(b, counters, CLOCK).1);
+        self.edits.add(self.func, Point::After(call), |b| {
+            let end = read(b, counters, CLOCK).1;
+            let spent = b.binary(BinOp::Sub, end, start);
+            update(b, counters, counter, BinOp::Add, spent);
+        });
+        counter
     }
 
     fn link(&mut self, from: BlockId, to: BlockId) -> BlockId {
@@ -148,12 +174,15 @@ impl Describer<'_> {
             Def::Symbol(symbol) if callees.is_defined(symbol) => Some(callees.ids[&symbol]),
             _ => None,
         });
-        let callbacks = callbacks.collect();
+        let callbacks: Vec<FunctionId> = callbacks.collect();
+        let varies = callee.is_none_or(|callee| callees.is_scope(callee) && callees.ids[&callee] != self.id);
+        let spent = ((varies || !callbacks.is_empty()) && !self.func.returns_twice).then(|| self.time(inst));
         self.program.calls.push(Call {
             block,
             position: position(span),
             callee: callee.map(|id| callees.ids[&id]),
             callbacks,
+            spent,
         });
         self.numbering.calls.insert(inst, id);
         if callee.is_none() {
@@ -209,6 +238,7 @@ impl Describer<'_> {
             Op::Switch(_) => regions.iter().map(|&arm| start(self, arm)).collect(),
             _ => {
                 let labels: Vec<BlockId> = regions[1..].iter().map(|&region| start(self, region)).collect();
+                regions[1..].iter().for_each(|&region| self.tick(Point::Start(region), region));
                 self.labels.extend(regions[1..].iter().copied().zip(labels.iter().copied()));
                 return [before].into_iter().chain(labels).collect();
             }
@@ -248,6 +278,7 @@ impl Describer<'_> {
         let first = if is_counted { self.counted(Point::Start(body), span) } else { header };
         if let Some(last) = self.region(body, first) {
             let latch = self.counted(Point::End(body), span);
+            self.tick(Point::End(body), body);
             self.link(last, latch);
             self.link(latch, header);
             (self.program.blocks[header].count, self.program.loops[id].latch) =
@@ -260,10 +291,15 @@ impl Describer<'_> {
     }
 }
 
-fn update(b: &mut Builder, counters: SymbolId, counter: u32, op: BinOp, operand: Value) {
+/// A counter's address and value.
+fn read(b: &mut Builder, counters: SymbolId, counter: u32) -> (Value, Value) {
     let counters = b.func.symbol(counters);
     let address = b.offset(counters, 8 * i64::from(counter));
-    let old = b.load(Type::I64, address);
+    (address, b.load(Type::I64, address))
+}
+
+fn update(b: &mut Builder, counters: SymbolId, counter: u32, op: BinOp, operand: Value) {
+    let (address, old) = read(b, counters, counter);
     let new = b.binary(op, old, operand);
     b.store(address, new);
 }

@@ -50,8 +50,10 @@ pub fn instrument(module: &mut Module, recorder: &Recorder) {
     let findings = survey::survey(module);
     scalar::separate_variables(module);
     read_invariants_once(module);
-    let (mut program, memory) =
-        (Program { kernels: recorder.kernels.clone(), ..Program::default() }, Memory::analyse(module));
+    let (mut program, memory) = (
+        Program { kernels: recorder.kernels.clone(), counters: blocks::CLOCK + 1, ..Program::default() },
+        Memory::analyse(module),
+    );
     let callees = Callees::of(module, &mut program);
     let (counters, state) = (setup::reserve(module, "counters"), setup::reserve(module, "state"));
     let (mut sites, mut bodies) = (accesses::Sites::default(), Vec::new());
