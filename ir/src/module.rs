@@ -124,6 +124,16 @@ impl Symbol {
 }
 
 impl Module {
+    /// For each loop, how many before it are written at the same place, by a macro or in a header.
+    pub fn twins_of_loops(&self) -> impl Iterator<Item = (LoopId, u32)> {
+        let mut seen = std::collections::BTreeMap::<_, u32>::new();
+        self.loops.iter().map(move |(id, SourceLoop { span, .. })| {
+            let file = self.files.get(span.file).and_then(|path| path.rsplit('/').next());
+            let count = seen.entry((file, span.line, span.column)).or_default();
+            (id, std::mem::replace(count, *count + 1))
+        })
+    }
+
     /// Searches all symbols: keep the answer rather than ask in a loop.
     pub fn find(&self, name: &str) -> Option<SymbolId> {
         self.symbols.iter().find(|(_, symbol)| &*symbol.name == name).map(|(id, _)| id)

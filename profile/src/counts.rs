@@ -114,20 +114,31 @@ impl Profile {
             function.entry.map_or(called[id], |entry| self.counts[entry])
         };
         self.entries = FunctionId::all(&program.functions).map(entries).collect();
-        // What a library has called goes to the first call that gave it the function.
+        // What a library has called goes to the calls that gave it the function, by the time that those took.
+        let mut givers = BTreeMap::<FunctionId, Vec<(CallId, f64)>>::new();
         for (id, call) in CallId::all(&program.calls).filter(|(_, call)| self.counts[call.block] > 0) {
-            for &callback in &call.callbacks {
-                counts.insert((id, callback), self.entries[callback].saturating_sub(called[callback]));
-                called[callback] = self.entries[callback];
+            let time = self.spent_in(call).max(0.5);
+            call.callbacks.iter().for_each(|&callback| givers.entry(callback).or_default().push((id, time)));
+        }
+        for (callback, givers) in givers {
+            let mut left = self.entries[callback].saturating_sub(called[callback]);
+            let mut time_left: f64 = givers.iter().map(|giver| giver.1).sum();
+            for (id, time) in givers {
+                let count = left.min((left as f64 * time / time_left).round() as u64);
+                *counts.entry((id, callback)).or_default() += count;
+                (left, time_left) = (left - count, time_left - time);
             }
         }
         let edges = counts.into_iter().filter(|&(_, count)| count > 0).map(|((call, callee), count)| {
-            let Call { block, spent, .. } = program.calls[call];
-            let spent = spent.map_or(0, |counter| self.counters[counter as usize]) as f64;
+            let (block, spent) = (program.calls[call].block, self.spent_in(&program.calls[call]));
             let weight = count as f64 + spent * (count as f64 / self.counts[block].max(1) as f64).min(1.0);
             CallEdge { call, block, caller: program.blocks[block].function, callee, count, weight }
         });
         self.calls = edges.collect();
+    }
+
+    fn spent_in(&self, call: &Call) -> f64 {
+        call.spent.map_or(0, |counter| self.counters[counter as usize]) as f64
     }
 
     pub fn runs(&self) -> usize {

@@ -4,7 +4,7 @@ use asterix_recorder::format::{FAR, Hazard};
 use serde::Serialize;
 
 use crate::Profile;
-use crate::program::{Line, LoopId, Position, Site};
+use crate::program::{Line, LoopId, Position, Recurrence, Site};
 use crate::tasks::Hierarchy;
 
 #[derive(Clone, Debug, Serialize)]
@@ -12,6 +12,9 @@ use crate::tasks::Hierarchy;
 pub struct Observation {
     #[serde(skip)]
     pub position: Position,
+    /// As in [`crate::program::Loop`].
+    #[serde(skip)]
+    pub twins: u32,
     pub entries: u64,
     /// Over all entries.
     pub iterations: u64,
@@ -37,8 +40,10 @@ pub struct Dependence {
     pub distance: Option<u64>,
     /// In how many iterations it was seen.
     pub iterations: u64,
-    /// If not, the two may have used neighbouring bytes.
+    /// If not, the two may have used neighbouring bytes, or they are library calls that are not followed.
     pub exact: bool,
+    #[serde(skip)]
+    pub is_opaque: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -85,6 +90,7 @@ impl Profile {
             let (position, share, work) = (source.position, work / total, work.round());
             Observation {
                 position,
+                twins: source.twins,
                 entries,
                 iterations,
                 most_iterations,
@@ -106,17 +112,22 @@ impl Profile {
             sink: access(&self.program.sites[seen.sink]),
             distance: Some(seen.distance).filter(|&distance| distance < FAR),
             iterations: seen.iterations,
-            exact: seen.is_exact,
+            exact: seen.is_exact && !self.program.sites[seen.sink].is_opaque,
+            is_opaque: self.program.sites[seen.sink].is_opaque,
         });
         let (entries, trips, most) = self.trips(id);
+        let recurrences = self.program.loops[id].recurrences.iter().map(|Recurrence { site, changed_in }| {
+            (site, changed_in.map_or(u64::MAX, |block| self.counts[block]).min(trips.saturating_sub(entries)))
+        });
         let in_registers =
-            self.program.loops[id].recurrences.iter().filter(|_| most > 1).map(|site| Dependence {
+            recurrences.filter(|&(_, changes)| most > 1 && changes > 0).map(|(site, changes)| Dependence {
                 kind: Kind::Recurrence,
                 source: access(site),
                 sink: access(site),
                 distance: Some(1),
-                iterations: trips.saturating_sub(entries),
+                iterations: changes,
                 exact: true,
+                is_opaque: false,
             });
         let mut all: Vec<Dependence> = in_memory.chain(in_registers).collect();
         all.sort_by_key(|dependence| {

@@ -97,6 +97,8 @@ pub enum Count {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Loop {
     pub position: Position,
+    /// How many loops before it have the same position, by a macro or a header.
+    pub twins: u32,
     pub outer: Option<LoopId>,
     /// The block before it, its first, and the one that leads back to that.
     pub entry: BlockId,
@@ -106,8 +108,7 @@ pub struct Loop {
     pub longest: u32,
     /// As in `do`: the iteration that leaves is a whole one.
     pub tests_last: bool,
-    /// The variables in registers through which an iteration depends on the one before.
-    pub recurrences: Vec<Site>,
+    pub recurrences: Vec<Recurrence>,
     /// It is the outermost loop of a matrix product.
     pub is_product: bool,
 }
@@ -129,6 +130,16 @@ pub struct Call {
 pub struct Site {
     pub position: Position,
     pub text: String,
+    /// A call of a library whose accesses are not followed. All such calls count as using one location.
+    pub is_opaque: bool,
+}
+
+/// A variable in a register through which an iteration depends on the one before.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recurrence {
+    pub site: Site,
+    /// The one block that changes it, if it may also stay as it is.
+    pub changed_in: Option<BlockId>,
 }
 
 /// A line of the source, for people and JSON.
@@ -206,6 +217,7 @@ impl Program {
             })
             && LoopId::all(&self.loops).all(|(id, source)| {
                 [source.entry, source.header].iter().chain(&source.latch).all(has_block)
+                    && source.recurrences.iter().flat_map(|each| &each.changed_in).all(has_block)
                     && source.longest < self.counters
                     && source.outer.is_none_or(|outer| outer < id)
             })

@@ -52,6 +52,12 @@ pub extern "C" fn __asterix_record_uses(list: u32) {
     track(|tracker| tracker.uses(list));
 }
 
+/// The origins of this list have given no value yet in the loop that starts.
+#[unsafe(no_mangle)]
+pub extern "C" fn __asterix_record_unmade(list: u32) {
+    track(|tracker| tracker.unmake(list));
+}
+
 #[unsafe(no_mangle)]
 pub extern "C" fn __asterix_record_read(address: u64, bytes: u64, site: u32) {
     track(|tracker| tracker.access::<false>(address, bytes, site as u16));
@@ -110,5 +116,5 @@ core::arch::global_asm!(
     ".hidden __asterix_record_start, __asterix_record_finish, __asterix_record_target, __asterix_record_call",
     ".hidden __asterix_record_enter, __asterix_record_iterate, __asterix_record_leave, __asterix_record_uses",
     ".hidden __asterix_record_read, __asterix_record_write, __asterix_record_fresh, __asterix_record_moved",
-    ".hidden __asterix_record_text"
+    ".hidden __asterix_record_text, __asterix_record_unmade"
 );

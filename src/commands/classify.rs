@@ -152,6 +152,11 @@ fn evaluate(examples: &Examples) -> Result<(serde_json::Value, String)> {
         programs.push(json!({ "profile": path.to_string_lossy(), "class": class, "found": found }));
         rows.push(vec![path.display().to_string(), class.to_string(), found.unwrap_or("-").to_owned()]);
     }
+    if let Some((class, _)) = all.iter().find(|own| all.iter().filter(|other| other.0 == own.0).count() < 3) {
+        output::note(format_args!(
+            "warning: the class `{class}` has under three programs, so it is never found"
+        ));
+    }
     let accuracy = right as f64 / all.len() as f64;
     let text = table(&["profile", "class", "found"], 0, rows)
         + &format!("{right} of {} are right ({:.0}%)\n", all.len(), 100.0 * accuracy);

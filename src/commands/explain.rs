@@ -77,7 +77,7 @@ impl Explain {
             restructured: &report.restructured,
             forms: &report.forms,
             suggestion: report.suggestion.as_deref(),
-            profile: guide.as_ref().and_then(|guide| guide.finding(&module, report)),
+            profile: guide.as_ref().and_then(|guide| guide.finding(report)),
         });
         let groups = plan.tasks();
         let tasks = groups.iter().map(|task| Task {

@@ -1,11 +1,11 @@
 //! A profile beside the program that is being compiled: what it says of each loop, for the planner and for `explain`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use asterix_ir::{Module, Observed, Span};
+use asterix_ir::{LoopId, Module, Observed, Span};
 use asterix_profile::Profile;
 use asterix_profile::loops::{Access, Dependence, Kind, Observation};
 use asterix_profile::program::Position;
@@ -19,10 +19,7 @@ const LISTED: usize = 3;
 /// A flow in this share of the iterations makes speculation on it hopeless.
 const FREQUENT: f64 = 0.25;
 
-/// The last component of the path, the line and the column: a program may be built from another folder.
-type Key = (String, u32, u32);
-
-pub struct Guide(BTreeMap<Key, Observation>);
+pub struct Guide(BTreeMap<LoopId, Observation>);
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
@@ -38,37 +35,42 @@ enum Status {
     Dependent,
     #[serde(rename = "not proved, never seen")]
     Unseen,
+    #[serde(rename = "unclear")]
+    Unclear,
 }
 
 fn file_name(path: &str) -> String {
     path.rsplit('/').next().unwrap_or_default().to_owned()
 }
 
-fn key(module: &Module, span: Span) -> Key {
-    (module.files.get(span.file).map_or(String::new(), |path| file_name(path)), span.line, span.column)
-}
-
 impl Guide {
     /// Refuses a profile of other sources.
     pub fn read(path: &Path, module: &Module) -> Result<Guide> {
         let profile = read(path)?;
-        let mut loops = BTreeMap::<Key, Observation>::new();
+        // Only the last part of a path counts: a program may be built from another folder.
+        let mut loops = BTreeMap::<_, Observation>::new();
         for observation in profile.loops() {
             let Position(_, line, column) = observation.position;
-            let key = (file_name(&profile.program.line(observation.position).file), line, column);
-            // A loop in a header has a copy in each file that includes it.
-            if loops.get(&key).is_none_or(|known| known.iterations < observation.iterations) {
-                loops.insert(key, observation);
-            }
+            let key = (
+                file_name(&profile.program.line(observation.position).file),
+                line,
+                column,
+                observation.twins,
+            );
+            loops.insert(key, observation);
         }
         ensure_same_sources(&profile, module).with_context(|| refusal(path))?;
-        Ok(Guide(loops))
+        let own = module.twins_of_loops().filter_map(|(id, twins)| {
+            let Span { file, line, column } = module.loops[id].span;
+            Some((id, loops.remove(&(file_name(module.files.get(file)?), line, column, twins))?))
+        });
+        Ok(Guide(own.collect()))
     }
 
     /// Gives each function what the planner may use.
     pub fn apply(&self, module: &mut Module) {
-        let observed = |source: &asterix_ir::SourceLoop| {
-            let seen = self.0.get(&key(module, source.span)).filter(|seen| seen.entries > 0)?;
+        let observed = |id: LoopId| {
+            let seen = self.0.get(&id).filter(|seen| seen.entries > 0)?;
             let is_frequent = |dependence: &&Dependence| {
                 dependence.kind == Kind::Flow
                     && dependence.exact
@@ -86,17 +88,19 @@ impl Guide {
                 flows,
             })
         };
-        let all: Arc<[Option<Observed>]> = module.loops.values().map(observed).collect();
+        let all: Arc<[Option<Observed>]> = module.loops.keys().map(observed).collect();
         module.functions.values_mut().for_each(|func| func.observed = all.clone());
     }
 
-    pub fn finding(&self, module: &Module, report: &LoopReport) -> Option<Finding<'_>> {
-        let observation = self.0.get(&key(module, report.span))?;
+    pub fn finding(&self, report: &LoopReport) -> Option<Finding<'_>> {
+        let observation = self.0.get(&report.id)?;
         let is_open = report.is_unproved && report.verdict != Verdict::Parallel;
+        let is_serial = report.verdict == Verdict::Serial;
         let status = match &observation.dependences[..] {
-            _ if !is_open || observation.critical_path.is_none() || observation.most_iterations < 2 => None,
-            [] => Some(Status::Unseen),
-            all => all.iter().any(|dependence| dependence.exact).then_some(Status::Dependent),
+            _ if observation.critical_path.is_none() || observation.most_iterations < 2 => None,
+            [] => is_open.then_some(Status::Unseen),
+            all if all.iter().any(|each| each.exact) => (is_open || is_serial).then_some(Status::Dependent),
+            _ => is_open.then_some(Status::Unclear),
         };
         Some(Finding { status, observation })
     }
@@ -140,14 +144,16 @@ impl Finding<'_> {
         let verdict = self.status.map(|status| match status {
             Status::Dependent if reuses => "really dependent, but only by reusing memory:".to_owned(),
             Status::Dependent => "really dependent:".to_owned(),
+            Status::Unclear => "unclear:".to_owned(),
             Status::Unseen => {
                 "not proved, never seen: no iteration depended on another in the profile".to_owned()
             }
         });
+        let mut known = BTreeSet::new();
+        let all = seen.dependences.iter().map(|dependence| format!("  {}", words(dependence, file)));
         let listed =
-            seen.dependences.iter().take(LISTED).map(|dependence| format!("  {}", words(dependence, file)));
-        let more = (seen.dependences.len() > LISTED)
-            .then(|| format!("  and {} more", seen.dependences.len() - LISTED));
+            all.filter(|line| known.insert(line.clone())).collect::<Vec<_>>().into_iter().take(LISTED);
+        let more = (known.len() > LISTED).then(|| format!("  and {} more", known.len() - LISTED));
         let is_told = verdict.is_some();
         [first].into_iter().chain(verdict).chain(listed.chain(more).filter(|_| is_told)).collect()
     }
@@ -164,6 +170,7 @@ fn words(dependence: &Dependence, file: &str) -> String {
     };
     let (sink, source) = (access(&dependence.sink), access(&dependence.source));
     let (does, did) = match dependence.kind {
+        _ if dependence.is_opaque => return format!("what {sink} reads and writes is not followed"),
         Kind::Recurrence => return format!("{sink} comes from the iteration before"),
         Kind::Flow => ("reads", "wrote"),
         Kind::Anti => ("overwrites", "read"),

@@ -59,7 +59,7 @@ impl Tree {
         Tree::of_calls(&counts, &profile.entries, own)
     }
 
-    fn of_calls(counts: &CallGraph, entries: &Vec<u64>, mut work: Vec<f64>) -> Tree {
+    fn of_calls(counts: &CallGraph, entries: &[u64], mut work: Vec<f64>) -> Tree {
         let graph = pruned(counts);
         let dominators = simple_fast(&graph, None);
         let mut below = BTreeMap::<Caller, Vec<FunctionId>>::new();
@@ -84,7 +84,8 @@ impl Tree {
         let mut pending: Vec<(FunctionId, Option<usize>)> =
             below.get(&None).into_iter().flatten().map(|&id| (id, None)).collect();
         while let Some((function, parent)) = pending.pop() {
-            let (at, calls, above) = (nodes.len(), entries[function], parent.map(|parent| &nodes[parent]));
+            let (at, calls, above) =
+                (nodes.len(), entries[function.0 as usize], parent.map(|parent| &nodes[parent]));
             let shared =
                 above.filter(|above| calls <= above.calls.saturating_mul(GROUPING)).map(|above| above.group);
             let (group, depth) = (shared.unwrap_or(groups), above.map_or(0, |above| above.depth + 1));

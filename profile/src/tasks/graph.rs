@@ -43,7 +43,7 @@ pub enum NodeKind {
 pub struct Edge {
     pub from: usize,
     pub to: usize,
-    /// Zero if only values in registers are passed.
+    /// At most. Zero if only values in registers are passed.
     pub bytes: u64,
 }
 
@@ -71,6 +71,13 @@ struct Open {
     called_from: Option<Line>,
     /// The unit with which it began, if that took values from registers, which all of the instance may then use.
     head: Option<usize>,
+}
+
+impl Node {
+    fn bytes(&self, written: bool) -> u64 {
+        let ranges = self.ranges.iter().filter(|range| range.written == written);
+        ranges.fold(0, |sum, range| sum.saturating_add(range.bytes))
+    }
 }
 
 impl Units {
@@ -150,13 +157,18 @@ impl Units {
             units.into_iter().enumerate().filter(|&(at, _)| follows[at] && leads[at])
         {
             let to = graph.nodes.len();
-            graph.edges.extend(
-                inputs
-                    .iter()
-                    .filter_map(|(from, &bytes)| Some(Edge { from: *positions.get(from)?, to, bytes })),
-            );
-            positions.insert(at, to);
             merge(&mut node.ranges);
+            // A node of several epochs has counted a byte once in each.
+            let edge = |(from, &bytes): (&usize, &u64)| {
+                let from: usize = *positions.get(from)?;
+                Some(Edge {
+                    from,
+                    to,
+                    bytes: bytes.min(graph.nodes[from].bytes(true)).min(node.bytes(false)),
+                })
+            };
+            graph.edges.extend(inputs.iter().filter_map(edge));
+            positions.insert(at, to);
             graph.nodes.push(node);
         }
         graph

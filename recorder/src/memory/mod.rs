@@ -118,15 +118,20 @@ impl Tracker {
         self.timeline.end_window(self.work(), functions);
     }
 
+    fn list(&self, list: u32) -> &'static [u32] {
+        let words = self.shape.origins.get(list as usize..).and_then(<[u32]>::split_first);
+        words.and_then(|(&length, rest)| rest.get(..length as usize)).unwrap_or_default()
+    }
+
     pub fn uses(&mut self, list: u32) {
-        let Some((&length, rest)) = self.shape.origins.get(list as usize..).and_then(<[u32]>::split_first)
-        else {
-            return;
-        };
-        for &origin in rest.iter().take(length as usize) {
+        for &origin in self.list(list) {
             let Origin { first, last } = self.origins[origin as usize];
             self.epochs.consume_value(first, last);
         }
+    }
+
+    pub fn unmake(&mut self, list: u32) {
+        self.list(list).iter().for_each(|&origin| self.origins[origin as usize] = Origin::default());
     }
 
     pub fn forget(&mut self, address: u64, bytes: u64) {

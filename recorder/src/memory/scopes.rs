@@ -15,10 +15,14 @@ const INSTANCES_PER_LOOP: usize = 16_384;
 /// Near the root there is room for twice as many.
 const MAX_INSTANCES: usize = 60_000;
 const NEAR_ROOT: usize = 8;
+/// A recursion of more calls is one task, so nothing further within it is kept apart.
+const SMALL_RECURSION: u32 = 32;
 
 #[derive(Clone, Default)]
 pub struct ScopeState {
     open: u32,
+    /// Since it was last closed.
+    reentries: u32,
     light_runs: u8,
     pub work: u64,
     pub critical_path: u64,
@@ -63,7 +67,8 @@ impl Tracker {
             (self.frames.len(), self.announced.take().filter(|_| !self.is_loop(scope)).unzip());
         let (around, work_before) = (self.frames.last(), self.work());
         let state = &mut self.scopes[scope as usize];
-        let is_closed = around.is_some_and(|around| around.is_closed) || state.open > 0;
+        state.reentries = if state.open == 0 { 0 } else { state.reentries.saturating_add(1) };
+        let is_closed = around.is_some_and(|around| around.is_closed) || state.reentries > SMALL_RECURSION;
         state.open += 1;
         let room = if depth < NEAR_ROOT { 2 * MAX_INSTANCES } else { MAX_INSTANCES };
         let (mut host, mut instance) = (around.and_then(|around| around.host), None);

@@ -90,6 +90,43 @@ fn values_in_registers_order_tasks() {
 }
 
 #[test]
+fn tasks_are_ordered_across_iterations_and_within_a_small_recursion() {
+    let source = b"static double a[900];
+        static double sum(const double *x) { double s = 1; for (int i = 0; i < 900; i++) s += x[i]; return s; }
+        static void fill(double *x, double with) { for (int i = 0; i < 900; i++) x[i] = i * with; }
+        static void halve(int n) { for (int i = 0; i < 900; i++) a[i] /= 2; if (n > 1) halve(n - 1), a[n]++; }
+        int main(int argc, char **argv) {
+            double s = 1;
+            for (int r = 0; r < 3 + argc; r++) fill(a, s), s = sum(a) / 1e5;
+            halve(2 + argc);
+            return a[3] + s < 0;
+        }";
+    let project = Project::new(&[("a.c", source)]);
+    project.output("asterix profile a.c");
+    let graph = json(&project, "asterix tasks --json a.profile", 0)["graph"].clone();
+    let is_task = |at: &Value| graph["nodes"][at.as_u64().unwrap() as usize]["kind"] == "task";
+    assert_eq!(list(&graph["nodes"]).iter().filter(|node| node["kind"] == "task").count(), 11);
+    let fed =
+        list(&graph["edges"]).iter().filter(|edge| is_task(&edge["to"])).map(|edge| edge["to"].as_u64());
+    assert_eq!(fed.collect::<std::collections::BTreeSet<_>>().len(), 10, "{graph}");
+}
+
+#[test]
+fn each_call_of_a_library_pays_for_its_own_callbacks() {
+    let source = b"#include <stdlib.h>
+        static int a[500];
+        static int by(const void *x, const void *y) { return *(const int *)x - *(const int *)y; }
+        int main(void) {
+            for (int r = 0; r < 40; r++) qsort(a, 500, 4, by);
+            for (int r = 0; r < 120; r++) qsort(a, 500, 4, by);
+        }";
+    let project = Project::new(&[("a.c", source)]);
+    project.output("asterix profile --control-only a.c");
+    let tasks = json(&project, "asterix tasks --json a.profile", 0)["tasks"].clone();
+    assert_eq!([0, 1].map(|at| (tasks[at]["share"].as_f64().unwrap() * 100.0).round()), [75.0, 25.0]);
+}
+
+#[test]
 fn recursions_and_jumps_are_tasks_without_memory_too() {
     let source = b"static int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
         static int tiny(int n) { int s = 0; for (int i = 0; i < n; i++) s += i; return s; }

@@ -65,7 +65,7 @@ fn explain_tells_real_dependences_from_unproved_ones() {
         &unseen,
         &far,
         &seen("anti"),
-        &seen("output"),
+        &seen("anti"),
         &seen("recurrence"),
         &unseen,
         &unseen,
@@ -91,6 +91,33 @@ fn explain_tells_real_dependences_from_unproved_ones() {
         project.output("asterix explain --profile loops.profile loops.c"),
         "`a[i - 7]` (line 11) reads what `a[i]` (line 11) wrote",
     );
+}
+
+#[test]
+fn each_loop_has_its_own_findings() {
+    let source = br#"#define _GNU_SOURCE
+        #include <stdio.h>
+        #include <stdlib.h>
+        #define EACH(n, m) for (int i = 1; i < n; i++) for (int j = 0; j < m; j++)
+        static int a[100][100], at[1000];
+        static int find(int x) { for (int j = 0; j < 1000; j++) if (at[j] == x) return j; return -1; }
+        int main(int argc, char **argv) {
+            unsigned seed = argc; int last = 1; char text[] = "1 2 3 4 5 6 7 8 9", *end = text;
+            for (int i = 0; i < 1000; i++) at[i] = i * argc;
+            EACH(21, 50) a[at[i]][at[j]] = a[at[i - 1]][at[j]] + 1;
+            for (int i = 0; i < 99; i++) a[0][i] = rand_r(&seed);
+            for (int i = 0; i < 9; i++) a[1][i] = strtol(end, &end, 10);
+            for (int i = 0; i < 99; i++) sscanf(text, "%d", &a[2][at[i]]);
+            for (int i = 0; i < 99; i++) { if (at[i] > 5000) last = last * 3 + 1; a[3][at[i]] = last; }
+            return find(900) + find(0) + find(1) + a[at[3]][at[4]] == 0;
+        }"#;
+    let project = Project::new(&[("a.c", source)]);
+    project.output("asterix profile a.c");
+    let found = findings(&project, "--profile a.profile a.c");
+    let (seen, unseen) = ("really dependent", "not proved, never seen");
+    let statuses: Vec<_> = found[2..].iter().map(|found| found["status"].as_str().unwrap()).collect();
+    assert_eq!(statuses, [seen, unseen, seen, seen, "unclear", unseen]);
+    assert_eq!([0, 2, 3].map(|at| &found[at]["most_iterations"]), [900, 20, 50]);
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use asterix_analysis::memory::{BarrierKind, MemoryView};
-use asterix_ir::{BinOp, Builder, Function, InstId, Module, Op, Param, SymbolId, Type, Value};
+use asterix_ir::{BinOp, Builder, Cast, Function, InstId, Module, Op, Param, SymbolId, Type, Value};
 use asterix_profile::program::{Program, Site};
 use rustc_hash::FxHashMap;
 
 use self::Effect::{Fresh, Moved, Read, Write};
 use self::Operand::{Argument, Result, State};
-use self::Size::{Fixed, Given, Product, Text};
+use self::Size::{FirstOf, Fixed, Given, Pointer, Product, Text};
 use super::callees::Callees;
 use super::edits::{Edits, Point};
 use super::{Numbering, name, number, position, record};
@@ -25,12 +25,12 @@ enum Effect {
     Moved,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Operand {
     /// Counted from the callee, for a call.
     Argument(usize),
     Result,
-    /// A word that stands for the library's streams, or for its other state.
+    /// A word that stands for some state of the library.
     State(i64),
 }
 
@@ -41,6 +41,10 @@ enum Size {
     Product(Operand, Operand),
     /// Of the string at the address, up to a limit.
     Text(Option<Operand>),
+    /// One byte, unless this count is zero.
+    FirstOf(Operand),
+    /// Of a pointer, unless the address is null.
+    Pointer,
 }
 
 #[derive(Clone, Copy)]
@@ -49,6 +53,8 @@ pub(super) struct Probe(Effect, Operand, Size);
 const FIRST: Operand = Argument(1);
 const SECOND: Operand = Argument(2);
 const THIRD: Operand = Argument(3);
+/// Stands for whatever a library function writes that is not followed.
+const UNKNOWN: Operand = State(16);
 
 #[rustfmt::skip]
 const LIBRARY: &[(&str, &[Probe])] = &[
@@ -61,6 +67,17 @@ const LIBRARY: &[(&str, &[Probe])] = &[
     ("strncpy stpncpy", &[Probe(Read, SECOND, Text(Some(THIRD))), Probe(Write, FIRST, Given(THIRD))]),
     ("strcat", &[Probe(Read, SECOND, Text(None)), Probe(Read, FIRST, Text(None)), Probe(Write, FIRST, Text(None))]),
     ("strncat", &[Probe(Read, SECOND, Text(Some(THIRD))), Probe(Read, FIRST, Text(None)), Probe(Write, FIRST, Text(None))]),
+    // How far these go is not known, and the rest of the string may be long.
+    ("atoi atol atoll atof strchr strchrnul strspn strcspn strpbrk strstr", &[Probe(Read, FIRST, Fixed(1))]),
+    ("memchr", &[Probe(Read, FIRST, FirstOf(THIRD))]),
+    ("strtol strtoul strtoll strtoull strtoimax strtoumax strtod strtof strtold", &[Probe(Read, FIRST, Fixed(1)), Probe(Write, SECOND, Pointer)]),
+    ("strtok_r", &[Probe(Read, THIRD, Fixed(8)), Probe(Write, THIRD, Fixed(8)), Probe(Read, Result, Text(None))]),
+    ("rand_r", &[Probe(Read, FIRST, Fixed(4)), Probe(Write, FIRST, Fixed(4))]),
+    ("erand48 nrand48 jrand48", &[Probe(Read, FIRST, Fixed(6)), Probe(Write, FIRST, Fixed(6))]),
+    ("frexp frexpf frexpl modff", &[Probe(Write, SECOND, Fixed(4))]),
+    ("modf", &[Probe(Write, SECOND, Fixed(8))]),
+    ("sincosf", &[Probe(Write, SECOND, Fixed(4)), Probe(Write, THIRD, Fixed(4))]),
+    ("sincos", &[Probe(Write, SECOND, Fixed(8)), Probe(Write, THIRD, Fixed(8))]),
     ("strlen strrchr puts fputs", &[Probe(Read, FIRST, Text(None))]),
     ("strnlen", &[Probe(Read, FIRST, Text(Some(SECOND)))]),
     ("strcmp strcasecmp", &[Probe(Read, FIRST, Text(None)), Probe(Read, SECOND, Text(None))]),
@@ -93,6 +110,8 @@ pub(super) fn find(module: &Module, func: &Function, memory: &MemoryView, callee
                 [Read, Write].map(|effect| Probe(effect, at, size_of(inst.args[1]))).into()
             }
             Op::Copy => vec![Probe(Read, FIRST, Given(SECOND)), Probe(Write, at, Given(SECOND))],
+            Op::VaStart => vec![Probe(Write, at, Fixed(8))],
+            Op::VaArg | Op::VaRecord(_) => [Read, Write].map(|effect| Probe(effect, at, Fixed(8))).into(),
             Op::Fill => vec![Probe(Write, at, Given(SECOND))],
             &Op::Local { size, .. } => vec![Probe(Fresh, Result, Fixed(size))],
             Op::DynamicLocal { .. } | Op::Alloca => vec![Probe(Fresh, Result, Given(at))],
@@ -104,17 +123,20 @@ pub(super) fn find(module: &Module, func: &Function, memory: &MemoryView, callee
                 let callee = func.callee(id).filter(|&callee| !callees.is_defined(callee));
                 let is_named =
                     |(names, _): &&(&str, _)| names.split(' ').any(|known| known == name(module, callee));
-                let state =
-                    match callee.and_then(|_| memory.effects(func, id).barrier).map(|barrier| barrier.kind) {
+                let probes = LIBRARY.iter().find(is_named).map(|(_, probes)| *probes);
+                let state = callee.and_then(|_| {
+                    let effects = memory.effects(func, id);
+                    match effects.barrier.map(|barrier| barrier.kind) {
                         Some(BarrierKind::InputOutput) => Some(State(0)),
                         Some(BarrierKind::LibraryState) => Some(State(8)),
-                        _ => None,
-                    };
+                        Some(BarrierKind::Exits | BarrierKind::Allocates) => None,
+                        _ => (probes.is_none() && !effects.writes.is_empty()).then_some(UNKNOWN),
+                    }
+                });
                 let state = state
                     .into_iter()
                     .flat_map(|word| [Read, Write].map(|effect| Probe(effect, word, Fixed(8))));
-                let known =
-                    LIBRARY.iter().find(is_named).into_iter().flat_map(|(_, probes)| probes.iter().copied());
+                let known = probes.into_iter().flatten().copied();
                 records.chain(known.filter(|probe| probe.fits(func, id))).chain(state).collect()
             }
             _ => Vec::new(),
@@ -135,9 +157,9 @@ impl Probe {
             _ => func.types(&func[call].results) == [ty],
         };
         let has_size = match self.2 {
-            Given(size) | Text(Some(size)) => has(size, Type::I64),
+            Given(size) | FirstOf(size) | Text(Some(size)) => has(size, Type::I64),
             Product(a, b) => has(a, Type::I64) && has(b, Type::I64),
-            Fixed(_) | Text(None) => true,
+            Fixed(_) | Pointer | Text(None) => true,
         };
         has_size && has(self.1, Type::PTR) && (self.0 != Moved || has(FIRST, Type::PTR))
     }
@@ -156,14 +178,15 @@ impl Sites {
     ) -> FxHashMap<InstId, u16> {
         let accesses =
             probes.iter().filter(|(_, probes)| probes.iter().any(|probe| matches!(probe.0, Read | Write)));
-        let numbered = accesses.map(|&(inst, _)| {
+        let numbered = accesses.map(|&(inst, ref probes)| {
             let (mut position, text) =
                 (position(func[inst].span), func[inst].text.as_deref().unwrap_or_default().to_owned());
             position.2 = 0;
             let is_call = matches!(func[inst].op, Op::Call(_)) || ["memcpy", "memset"].contains(&&*text);
             let text = if is_call && !text.is_empty() { text + "()" } else { text };
-            let site = Some(Site { position, text })
-                .filter(|site| self.0.len() < MAX_SITES || self.0.contains_key(site));
+            let site =
+                Some(Site { position, text, is_opaque: probes.iter().any(|probe| probe.1 == UNKNOWN) })
+                    .filter(|site| self.0.len() < MAX_SITES || self.0.contains_key(site));
             let number = self.0.entry(site.unwrap_or_default()).or_insert_with_key(|site| {
                 program.sites.push(site.clone());
                 (program.sites.len() - 1) as u16
@@ -241,6 +264,14 @@ fn size(
             return record(module, b, "text", &[address, limit], &[Type::I64])[0];
         }
         Given(size) => operand(b, inst, size, state),
+        FirstOf(count) => {
+            let (count, one) = (operand(b, inst, count, state), b.i64(1));
+            b.binary(BinOp::UMin, count, one)
+        }
+        Pointer => {
+            let (address, eight) = (b.cast(Cast::Bits, address, Type::I64), b.i64(8));
+            b.binary(BinOp::UMin, address, eight)
+        }
         Product(x, y) => {
             let [x, y] = [x, y].map(|factor| operand(b, inst, factor, state));
             b.binary(BinOp::Mul, x, y)

@@ -5,7 +5,9 @@
 use asterix_ir::{
     BinOp, Builder, Def, Function, InstId, Module, Op, RegionId, Span, SymbolId, Target, Type, Value,
 };
-use asterix_profile::program::{Block, BlockId, Call, CallId, Count, FunctionId, Loop, LoopId, Program};
+use asterix_profile::program::{
+    Block, BlockId, Call, CallId, Count, FunctionId, Loop, LoopId, Program, Recurrence,
+};
 use rustc_hash::FxHashMap;
 
 use super::callees::Callees;
@@ -49,6 +51,8 @@ struct Describer<'a> {
     /// The blocks that lead out of each open instruction, and the first of each region of an open graph.
     arrivals: FxHashMap<InstId, Vec<BlockId>>,
     labels: FxHashMap<RegionId, BlockId>,
+    /// The block with the code of each place, unless several have some.
+    places: FxHashMap<Span, Option<BlockId>>,
 }
 
 impl Counting<'_> {
@@ -61,7 +65,7 @@ impl Counting<'_> {
         edits: &mut Edits,
     ) {
         let (id, body, span) = (self.callees.ids[&symbol], func.body, func.span);
-        let (arrivals, labels) = Default::default();
+        let (arrivals, labels, places) = Default::default();
         let mut describer = Describer {
             counting: self,
             module,
@@ -73,10 +77,11 @@ impl Counting<'_> {
             within: None,
             arrivals,
             labels,
+            places,
         };
         let entry = describer.counted(Point::Start(body), span);
         describer.program.functions[id].entry = Some(entry);
-        if self.callees.is_scope(symbol) {
+        if self.callees.is_scope(symbol) || self.callees.address_taken.contains(&symbol) {
             describer.tick(Point::Start(body), body);
         }
         describer.region(body, entry);
@@ -149,6 +154,8 @@ impl Describer<'_> {
     fn region(&mut self, region: RegionId, mut block: BlockId) -> Option<BlockId> {
         for inst in self.func[region].insts.clone() {
             self.program.blocks[block].work += self.counting.callees.own_work(self.func, inst);
+            let known = self.places.entry(self.func[inst].span).or_insert(Some(block));
+            *known = known.filter(|&known| known == block);
             if matches!(self.func[inst].op, Op::Call(_)) {
                 block = self.call(inst, block);
             } else if !self.func[inst].regions.is_empty() {
@@ -261,17 +268,17 @@ impl Describer<'_> {
         let outer = self.within.replace(id);
         let (header, longest) = (self.block(Count::Sum(vec![entry]), span), self.counter());
         let position = position(source.map_or(span, |source| self.module.loops[source].span));
-        let (recurrences, is_product) = (found.recurrences, found.is_product);
         self.program.loops.push(Loop {
             position,
+            twins: found.twins,
             outer,
             entry,
             header,
             latch: None,
             longest,
             tests_last,
-            recurrences,
-            is_product,
+            recurrences: Vec::new(),
+            is_product: found.is_product,
         });
         self.numbering.loops.insert(inst, id);
         self.link(entry, header);
@@ -284,7 +291,11 @@ impl Describer<'_> {
             (self.program.blocks[header].count, self.program.loops[id].latch) =
                 (Count::Sum(vec![entry, latch]), Some(latch));
         }
-        self.within = outer;
+        let recurrences = found.recurrences.into_iter().map(|(site, change)| Recurrence {
+            site,
+            changed_in: change.and_then(|span| *self.places.get(&span)?),
+        });
+        (self.program.loops[id].recurrences, self.within) = (recurrences.collect(), outer);
         let end = is_counted.then(|| self.block(Count::Difference(header, first), span))?;
         self.link(header, first);
         Some(self.link(header, end))
@@ -304,11 +315,26 @@ fn update(b: &mut Builder, counters: SymbolId, counter: u32, op: BinOp, operand:
     b.store(address, new);
 }
 
+/// Whether the loop may end without coming to what follows it.
+fn has_other_exits(func: &Function, looping: InstId, callees: &Callees) -> bool {
+    let body = func[looping].regions[0];
+    let (regions, insts) = (func.regions_in(body), func.insts_in(body));
+    let leaves = |&region: &RegionId| match func[region].exit.target {
+        Target::Yield => false,
+        Target::Break(inst) => inst != looping && !insts.contains(&inst),
+        Target::Goto(label) => !regions.contains(&label),
+        Target::Return | Target::Unreachable => true,
+    };
+    regions.iter().any(leaves)
+        || insts.iter().any(|&inst| matches!(func[inst].op, Op::Call(_)) && callees.may_leave(func, inst))
+}
+
 /// Has each loop count its own iterations, and keep the most.
 pub(super) fn measure_loops(
     func: &mut Function,
     program: &Program,
     numbering: &Numbering,
+    callees: &Callees,
     counters: SymbolId,
 ) {
     // Values do not survive a second return.
@@ -323,13 +349,15 @@ pub(super) fn measure_loops(
         let (body, zero, one) = (func[inst].regions[0], func.int(Type::I64, 0), func.int(Type::I64, 1));
         let (so_far, all) = (func.add_param(body, Type::I64), func.add_result(inst, Type::I64));
         func[inst].args.push(zero);
+        let (mut point, mut count) = (Point::After(inst), all);
         if func[body].exit.target == Target::Yield {
             let next = edits.add(func, Point::End(body), |b| b.binary(BinOp::Add, so_far, one));
             func[body].exit.args.push(next);
+            if has_other_exits(func, inst, callees) {
+                (point, count) = (Point::End(body), next);
+            }
         }
-        edits.add(func, Point::After(inst), |b| {
-            update(b, counters, program.loops[id].longest, BinOp::SMax, all)
-        });
+        edits.add(func, point, |b| update(b, counters, program.loops[id].longest, BinOp::SMax, count));
         trips.insert(inst, so_far);
     }
     for region in func.regions_in(func.body) {

@@ -75,7 +75,7 @@ pub fn instrument(module: &mut Module, recorder: &Recorder) {
             accesses::report(module, &mut func, &probes, &numbering, state, &mut edits);
         }
         edits.apply(&mut func);
-        blocks::measure_loops(&mut func, &program, &numbering, counters);
+        blocks::measure_loops(&mut func, &program, &numbering, &callees, counters);
         module.functions.insert(id, func);
     }
     program.files = describe_files(module, recorder);

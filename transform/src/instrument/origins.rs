@@ -25,14 +25,23 @@ pub(super) struct Lists {
     first_call: u32,
 }
 
+/// Positions among the lists.
+pub(super) struct Uses {
+    /// For each loop and call, and for each store of what one of those gave.
+    pub inputs: FxHashMap<InstId, u32>,
+    /// For each loop, what its first iteration must not take over from an earlier run.
+    pub carried: FxHashMap<InstId, u32>,
+}
+
 struct Tracer<'a> {
     func: &'a Function,
     numbering: &'a Numbering,
-    lists: &'a mut Lists,
+    lists: &'a Lists,
     origins: FxHashMap<Value, Origins>,
     /// What the exits to each open instruction take along.
     results: FxHashMap<InstId, Vec<Value>>,
-    uses: FxHashMap<InstId, u32>,
+    uses: BTreeMap<InstId, Origins>,
+    carried: BTreeMap<InstId, Origins>,
 }
 
 impl Lists {
@@ -46,12 +55,15 @@ impl Lists {
         }
     }
 
-    /// The list for each loop and call, and for each store of what one of those gave.
-    pub fn find(&mut self, func: &Function, numbering: &Numbering) -> FxHashMap<InstId, u32> {
-        let (origins, results, uses) = Default::default();
-        let mut tracer = Tracer { func, numbering, lists: self, origins, results, uses };
+    pub fn find(&mut self, func: &Function, numbering: &Numbering) -> Uses {
+        let (origins, results, uses, carried) = Default::default();
+        let mut tracer = Tracer { func, numbering, lists: self, origins, results, uses, carried };
+        // The second walk knows what one iteration hands to the next.
         tracer.region(func.body, None);
-        tracer.uses
+        tracer.region(func.body, None);
+        let [inputs, carried] = [tracer.uses, tracer.carried]
+            .map(|lists| lists.iter().map(|(&inst, origins)| (inst, self.add(origins))).collect());
+        Uses { inputs, carried }
     }
 
     fn add(&mut self, origins: &Origins) -> u32 {
@@ -82,6 +94,23 @@ impl Tracer<'_> {
         receiver.into_iter().for_each(|inst| self.results.entry(inst).or_default().extend(&exit.args));
     }
 
+    /// Gives a loop's parameters the origins of their next values.
+    fn carry(&mut self, looping: InstId) {
+        let (region, mut carried) = (self.func[looping].regions[0], Origins::new());
+        let body = &self.func[region];
+        for (&param, &next) in body.params.iter().rev().zip(body.exit.args.iter().rev()) {
+            if let Some(origins) = self.origins.get(&next).filter(|_| body.exit.target == Target::Yield) {
+                carried.extend(origins.iter().copied());
+                self.origins.insert(param, origins.clone());
+            }
+        }
+        let inside = if carried.is_empty() { Vec::new() } else { self.func.insts_in(region) };
+        carried.retain(|origin| {
+            inside.iter().filter_map(|inst| self.uses.get(inst)).any(|used| used.contains(origin))
+        });
+        self.carried.extend((!carried.is_empty()).then_some((looping, carried)));
+    }
+
     fn inst(&mut self, id: InstId) {
         let (func, inst) = (self.func, &self.func[id]);
         let looping = self.numbering.loops.get(&id).map(|looping| self.lists.first_loop + looping.0);
@@ -93,7 +122,7 @@ impl Tracer<'_> {
             used.retain(|origin| *origin >= self.lists.first_loop);
         }
         if !used.is_empty() && (scope.is_some() || matches!(inst.op, Op::Store(_))) {
-            self.uses.insert(id, self.lists.add(&used));
+            self.uses.insert(id, used);
         }
         // What a loop takes from outside has been reported at its entry.
         let hidden: Vec<_> = inputs
@@ -102,6 +131,9 @@ impl Tracer<'_> {
             .filter_map(|value| self.origins.remove_entry(value))
             .collect();
         inst.regions.iter().for_each(|&region| self.region(region, Some(id)));
+        if looping.is_some() {
+            self.carry(id);
+        }
         self.origins.extend(hidden);
         inputs.extend(self.results.remove(&id).filter(|_| looping.is_none()).unwrap_or_default());
         let site = self.numbering.sites.get(&id).map(|&site| u32::from(site));

@@ -5,14 +5,14 @@ use rustc_hash::FxHashMap;
 
 use super::callees::Callees;
 use super::edits::{Edits, Point};
+use super::origins::Uses;
 use super::{Numbering, number, record};
 
 struct Reporter<'a> {
     module: &'a mut Module,
     callees: &'a Callees,
     numbering: &'a Numbering,
-    /// The list of origins for each instruction that has one.
-    uses: &'a FxHashMap<InstId, u32>,
+    uses: &'a Uses,
     edits: &'a mut Edits,
     /// Holds the function's own depth, in memory for the sake of `longjmp`.
     base: Value,
@@ -24,7 +24,7 @@ pub(super) fn report(
     module: &mut Module,
     (symbol, func): (SymbolId, &mut Function),
     callees: &Callees,
-    (numbering, uses): (&Numbering, &FxHashMap<InstId, u32>),
+    (numbering, uses): (&Numbering, &Uses),
     edits: &mut Edits,
 ) {
     if !callees.is_scope(symbol) {
@@ -55,6 +55,9 @@ impl Reporter<'_> {
                     (self.callees.ids.len() as u32 + id.0, self.callees.work(func, regions[0]));
                 self.emit(func, Point::Before(inst), "enter", |b| vec![number(b, scope), number(b, work)]);
                 self.inputs(func, inst);
+                if let Some(&list) = self.uses.carried.get(&inst) {
+                    self.emit(func, Point::Before(inst), "unmade", |b| vec![number(b, list)]);
+                }
                 self.region(func, regions[0], open + 1);
                 let base = self.base;
                 if func[regions[0]].exit.target == Target::Yield {
@@ -67,7 +70,7 @@ impl Reporter<'_> {
             }
             match self.numbering.calls.get(&inst) {
                 Some(call) if func.callee(inst).is_none_or(|callee| self.callees.is_scope(callee)) => {
-                    let (call, list) = (call.0, self.uses.get(&inst).copied().unwrap_or(0));
+                    let (call, list) = (call.0, self.uses.inputs.get(&inst).copied().unwrap_or(0));
                     self.emit(func, Point::Before(inst), "call", |b| vec![number(b, call), number(b, list)]);
                 }
                 _ => self.inputs(func, inst),
@@ -85,7 +88,7 @@ impl Reporter<'_> {
     }
 
     fn inputs(&mut self, func: &mut Function, inst: InstId) {
-        if let Some(&list) = self.uses.get(&inst) {
+        if let Some(&list) = self.uses.inputs.get(&inst) {
             self.emit(func, Point::Before(inst), "uses", |b| vec![number(b, list)]);
         }
     }

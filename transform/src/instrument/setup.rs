@@ -9,8 +9,8 @@ use asterix_profile::program::Program;
 use super::callees::Callees;
 use super::{Recorder, record};
 
-/// A word for the library's streams, and one for its other state.
-const STATE_BYTES: usize = 16;
+/// A word each for the library's streams, its other state, and what is not followed.
+const STATE_BYTES: usize = 24;
 
 pub(super) fn reserve(module: &mut Module, name: &str) -> SymbolId {
     module.symbols.push(Symbol::new(&format!("profile.{name}"), SymbolKind::Data, Linkage::Internal))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use asterix_analysis::loops::classify_each;
 use asterix_analysis::memory::Memory;
-use asterix_ir::{BinOp, Function, InstId, LoopId, Module, Op, Target};
+use asterix_ir::{BinOp, Function, InstId, LoopId, Module, Op, Span, Target, Value};
 use asterix_profile::program::Site;
 
 use super::position;
@@ -12,7 +12,9 @@ use crate::{Backend, Options, Parallel, counted, memory, restructure, scalar};
 
 #[derive(Clone, Default)]
 pub(super) struct Finding {
-    pub recurrences: Vec<Site>,
+    /// Each with the one place that changes it, if it may also stay as it is.
+    pub recurrences: Vec<(Site, Option<Span>)>,
+    pub twins: u32,
     pub is_product: bool,
 }
 
@@ -21,6 +23,9 @@ pub(super) type Findings = BTreeMap<LoopId, Finding>;
 /// Works on a copy, in which counters have become formulas.
 pub(super) fn survey(module: &Module) -> Findings {
     let (mut copy, mut findings) = (module.clone(), Findings::new());
+    for (id, twins) in module.twins_of_loops() {
+        findings.entry(id).or_default().twins = twins;
+    }
     scalar::canonicalize(&mut copy);
     let (facts, mut multiplies) = (Memory::analyse(&copy), false);
     for (&id, func) in copy.functions.iter_mut().filter(|(_, func)| !func.returns_twice) {
@@ -51,7 +56,7 @@ pub(super) fn survey(module: &Module) -> Findings {
     findings
 }
 
-fn recurrences(func: &Function, looping: InstId) -> Vec<Site> {
+fn recurrences(func: &Function, looping: InstId) -> Vec<(Site, Option<Span>)> {
     let body = &func[func[looping].regions[0]];
     let positions: Vec<usize> = match func[looping].op {
         _ if body.exit.target != Target::Yield => Vec::new(),
@@ -62,16 +67,38 @@ fn recurrences(func: &Function, looping: InstId) -> Vec<Site> {
     };
     let site = |at: usize| {
         let (param, next) = (body.params[body.params.len() - body.exit.args.len() + at], body.exit.args[at]);
+        let changed = change(func, param, next);
         let span = func
-            .producer(next)
+            .producer(changed.unwrap_or(next))
             .map(|inst| inst.span)
             .filter(|span| span.is_known())
             .unwrap_or(func[looping].span);
         let text =
             func.variable(param).or(func.variable(next)).map_or(String::new(), |name| name.to_string());
-        Site { position: position(span), text }
+        (
+            Site { position: position(span), text, is_opaque: false },
+            changed.and_then(|value| Some(func.producer(value)?.span)),
+        )
     };
     positions.into_iter().map(site).collect()
+}
+
+/// What the next value is whenever it is not the old one, if it is a choice between the two.
+fn change(func: &Function, old: Value, next: Value) -> Option<Value> {
+    let choice = func.producer(next)?;
+    let arms = match choice.op {
+        Op::Select => [choice.args[1], choice.args[2]],
+        Op::If => {
+            let at = choice.results.iter().position(|&result| result == next)?;
+            let arm = |arm: usize| {
+                Some(&func[choice.regions[arm]].exit).filter(|exit| exit.target == Target::Yield)
+            };
+            [arm(0)?.args[at], arm(1)?.args[at]]
+        }
+        _ => return None,
+    };
+    let new = arms[1 - arms.iter().position(|&arm| arm == old)?];
+    change(func, old, new).or(Some(new))
 }
 
 /// Whether a value of an uncounted loop only ever moves by a constant.

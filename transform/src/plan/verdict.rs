@@ -31,6 +31,7 @@ impl Verdict {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LoopReport {
+    pub id: LoopId,
     pub span: Span,
     pub function: String,
     /// The best among the copies that inlining made; the reason mentions those that fare worse.
@@ -74,7 +75,7 @@ impl Plan {
                     .remarks
                     .iter()
                     .any(|remark| remark.source == id && matches!(remark.says, Says::Freed(..)));
-                let mut report = report(module, source, copies, change, is_freed);
+                let mut report = report(module, (id, source), copies, change, is_freed);
                 if let Some(change) = change {
                     add_restructuring(&mut report, change, change.shared.contains(&id), copies);
                 }
@@ -165,7 +166,7 @@ impl Plan {
 
 fn report(
     module: &Module,
-    source: &SourceLoop,
+    (id, source): (LoopId, &SourceLoop),
     copies: &[&Decision],
     change: Option<&Restructuring>,
     is_freed: bool,
@@ -174,6 +175,7 @@ fn report(
     let place = Place { module, home: source.span };
     let rounds = |rounding| copies.iter().any(|copy| copy.rounding == rounding);
     let mut report = LoopReport {
+        id,
         span: source.span,
         function: source.function.to_string(),
         verdict: Verdict::Serial,
