@@ -1,23 +1,32 @@
 //! Compiles `runtime/` and `recorder/` into the object files that the compiler embeds and links into programs.
 
 use std::env;
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 
 fn main() {
-    ["runtime", "recorder"].into_iter().for_each(compile);
+    compile("machine", &["--crate-type=rlib".into()]);
+    let mut machine = OsString::from("--extern=asterix_machine=");
+    machine.push(Path::new(&variable("OUT_DIR")).join("libasterix_machine.rlib"));
+    // Link-time optimization of a static library folds what is used of other crates into the object.
+    let flags = ["--crate-type=staticlib".into(), "--emit=obj,link".into(), "-Clto".into(), machine];
+    ["runtime", "recorder"].into_iter().for_each(|folder| compile(folder, &flags));
 }
 
-fn compile(folder: &str) {
+fn variable(name: &str) -> OsString {
+    env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"))
+}
+
+fn compile(folder: &str, flags: &[OsString]) {
     println!("cargo::rerun-if-changed={folder}/src");
-    let variable = |name| env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"));
 
     // RUSTFLAGS and the profile are left out: they describe the compiler, not the programs that it builds.
     let status = Command::new(variable("RUSTC"))
         .args([format!("{folder}/src/lib.rs"), format!("--crate-name=asterix_{folder}")])
-        .args(["--edition=2024", "--cfg=embedded"])
-        // Link-time optimization of a static library folds what is used of `core` into the object.
-        .args(["--crate-type=staticlib", "--emit=obj,link", "-Clto", "-Ccodegen-units=1"])
+        .args(["--edition=2024", "--cfg=embedded", "-Ccodegen-units=1"])
         .args(["-Copt-level=2", "-Cpanic=abort", "-Crelocation-model=pic", "-Cdebuginfo=0"])
+        .args(flags)
         .arg("--target")
         .arg(variable("TARGET"))
         .arg("--out-dir")

@@ -7,10 +7,13 @@ mod cc;
 mod check;
 mod commands;
 mod driver;
+mod forecasts;
 mod hints;
 mod inputs;
+mod machines;
 mod output;
 mod profiles;
+mod schedules;
 mod tune;
 
 use std::ffi::OsString;

@@ -5,7 +5,9 @@ use std::io::{self, ErrorKind, Write};
 use std::process::Output;
 
 use anyhow::{Context, Result};
+use asterix_ir::{Module, Span};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// Prints the text as it is. A reader that stops early, as `head` does, is no fault.
 pub fn print(text: impl Display) -> Result<()> {
@@ -22,6 +24,18 @@ pub fn print_bytes(bytes: &[u8]) -> Result<()> {
 
 pub fn print_json(value: &impl Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Adds the file and line to a JSON object.
+pub fn at(module: &Module, span: Span, mut object: Value) -> Value {
+    let file = module.files.get(span.file).filter(|_| span.is_known());
+    object["file"] = json!(file.map(|file| &**file));
+    object["line"] = json!(span.is_known().then_some(span.line));
+    object
+}
+
+pub fn to_hundredths(number: f64) -> f64 {
+    (number * 100.0).round() / 100.0
 }
 
 /// Tells the user something on the side, as whole lines.

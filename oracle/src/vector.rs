@@ -5,6 +5,7 @@
 use std::ops::{Add, AddAssign, Mul};
 
 use asterix_ir::{BinOp, Cast, Function, Inst, Op, Type, UnOp};
+use asterix_machine::Costs;
 
 pub const REGISTERS: f64 = 16.0;
 /// The integer registers that a loop can spare for addresses.
@@ -114,8 +115,13 @@ impl Work {
 
     /// The time that this takes when it holds a chain of dependent instructions of the given latency.
     pub fn cycles(self, latency: f64) -> f64 {
-        let issue = (self.integer + self.vector + self.loads + self.stores) / 4.0;
-        let limits = [issue, self.vector / 3.0, self.loads / 2.0, self.stores, self.divider, latency];
+        self.cycles_on(&Costs::TYPICAL, latency)
+    }
+
+    pub(crate) fn cycles_on(self, costs: &Costs, latency: f64) -> f64 {
+        let issue = (self.integer + self.vector + self.loads + self.stores) / costs.issue_width;
+        let (loads, stores) = (self.loads / costs.load_ports, self.stores / costs.store_ports);
+        let limits = [issue, self.vector / costs.vector_units, loads, stores, self.divider, latency];
         limits.into_iter().fold(0.0, f64::max) + self.stalls
     }
 }
@@ -163,6 +169,10 @@ pub fn price(func: &Function, inst: &Inst) -> (Work, f64) {
 
 /// The work and the latency of an instruction, without the regions that it holds.
 pub fn price_at(width: Width, func: &Function, inst: &Inst) -> (Work, f64) {
+    price_on(&Costs::TYPICAL, width, func, inst)
+}
+
+pub(crate) fn price_on(costs: &Costs, width: Width, func: &Function, inst: &Inst) -> (Work, f64) {
     let types = || inst.args.iter().chain(&inst.results).map(|&value| func.ty(value));
     let ty = types().max_by_key(|ty| (ty.is_vector(), ty.is_float(), ty.size())).unwrap_or(Type::BOOL);
     let count = width.registers(ty).max(1.0);
@@ -178,10 +188,12 @@ pub fn price_at(width: Width, func: &Function, inst: &Inst) -> (Work, f64) {
         }
         Op::Binary(op, _) if op.is_integer_division() => match func.const_int(inst.args[1]) {
             Some(_) => (Work::INTEGER * 5.0, 7.0),
-            None => (Work::INTEGER * 2.0 + Work::DIVIDER * 6.0, 14.0),
+            None => (Work::INTEGER * 2.0 + Work::DIVIDER * 6.0, costs.divide),
         },
-        Op::Binary(BinOp::FDiv, _) => (unit + Work::DIVIDER * (count * 4.0), 13.0),
-        Op::Unary(UnOp::Sqrt) => (unit + Work::DIVIDER * (count * f64::from(ty.bits()) / 8.0), 18.0),
+        Op::Binary(BinOp::FDiv, _) => (unit + Work::DIVIDER * (count * 4.0), costs.float_divide),
+        Op::Unary(UnOp::Sqrt) => {
+            (unit + Work::DIVIDER * (count * f64::from(ty.bits()) / 8.0), costs.square_root)
+        }
         Op::Splat => (Work::VECTOR * if ty.is_float() { 1.0 } else { 2.0 }, 2.0),
         Op::Pack => (Work::VECTOR * if ty.is_float() { 1.5 * (lanes - count) } else { 2.0 * lanes }, 4.0),
         Op::Extract { .. } => (Work::VECTOR * if ty.is_float() { 1.0 } else { 2.0 }, 3.0),
@@ -191,18 +203,18 @@ pub fn price_at(width: Width, func: &Function, inst: &Inst) -> (Work, f64) {
         Op::Any => (unit + Work::VECTOR, 4.0),
         Op::If | Op::Switch(_) | Op::Loop(_) | Op::For { .. } | Op::SetErrno { .. } => (Work::INTEGER, 0.0),
         _ if ty.is_vector() => match vector_steps(func, inst, ty) {
-            Some(steps) => (unit * steps, latency(&inst.op) + steps - 1.0),
+            Some(steps) => (unit * steps, latency(costs, &inst.op) + steps - 1.0),
             None => ((Work::VECTOR * 4.0 + Work::INTEGER) * lanes, 10.0),
         },
-        _ => (unit, latency(&inst.op)),
+        _ => (unit, latency(costs, &inst.op)),
     }
 }
 
-fn latency(op: &Op) -> f64 {
+fn latency(costs: &Costs, op: &Op) -> f64 {
     match op {
-        Op::Binary(BinOp::Mul | BinOp::SMulHigh | BinOp::UMulHigh, _) => 3.0,
-        Op::Fma => 4.0,
-        _ if op.uses_float_environment() => 3.0,
+        Op::Binary(BinOp::Mul | BinOp::SMulHigh | BinOp::UMulHigh, _) => costs.multiply,
+        Op::Fma => costs.float + 1.0,
+        _ if op.uses_float_environment() => costs.float,
         _ => 1.0,
     }
 }

@@ -155,6 +155,11 @@ impl Profile {
         self.blocks_that_ran().map(|block| self.work_of(block)).sum()
     }
 
+    /// Each function's name, and how often it was entered.
+    pub fn calls_by_function(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.program.functions.iter().zip(&self.entries).map(|(function, &count)| (&*function.name, count))
+    }
+
     pub(crate) fn work_of(&self, block: BlockId) -> f64 {
         self.counts[block] as f64 * f64::from(self.program.blocks[block].work)
     }

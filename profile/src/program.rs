@@ -162,6 +162,10 @@ pub fn digest(source: &[u8]) -> u64 {
 }
 
 impl Program {
+    pub fn defines(&self, name: &str) -> bool {
+        self.functions.iter().any(|function| function.name == name && function.entry.is_some())
+    }
+
     pub fn line(&self, Position(file, line, _): Position) -> Line {
         Line { file: self.files.get(file as usize).map_or(String::new(), |file| file.path.clone()), line }
     }

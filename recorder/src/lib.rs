@@ -9,7 +9,6 @@
 
 extern crate alloc;
 
-mod cache;
 mod entries;
 pub mod format;
 mod memory;

@@ -2,7 +2,7 @@
 //!
 //! Compiled code asks [`__asterix_pieces`] how finely to cut a loop, and hands the pieces to [`__asterix_run`].
 //! `site` decides whether sharing pays, `board` is the protocol between caller and workers, and `pool` keeps
-//! the threads.
+//! the threads. `queues` has the schedulers that assign pieces in advance.
 //!
 //! Restructured nests also use `tiles`, the matrix `product`, `scratch` memory, and `apart` to inspect row pointers.
 //!
@@ -22,6 +22,7 @@ mod order;
 mod os;
 mod pool;
 mod product;
+mod queues;
 mod scratch;
 mod settings;
 mod site;
@@ -81,6 +82,8 @@ pub unsafe extern "C" fn __asterix_run(site: &Site, piece: Piece, context: *mut 
         job.in_order().run_alone(0..count);
     } else if settings.threads == 1 {
         job.run_alone(0..count);
+    } else if let Some(policy) = settings.policy.filter(|_| !site.is_on_trial()) {
+        site.record(queues::run(&job, policy, settings), 1, count);
     } else {
         run_measured(site, job, settings);
     }

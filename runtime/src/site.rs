@@ -8,14 +8,8 @@
 use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicBool, AtomicU64};
 
-/// Cycles below which sharing does not pay, even with the workers awake.
-const BREAK_EVEN: u64 = 16_000;
-/// The workers are roused for loops that take this many times what that costs, singly or in sum.
-const PAYBACK: u64 = 6;
-/// The cycles that a piece should take at least.
-const GRAIN: u64 = BREAK_EVEN / 2;
-/// Enough to even out a triangular loop, or a core that is slowed by another process.
-const PIECES_PER_THREAD: u64 = 32;
+use asterix_machine::sharing::{BREAK_EVEN, PAYBACK, pieces};
+
 /// A trial loses the parallelism of its first piece.
 const TRIAL_PIECES: u32 = 16;
 /// Cycles of unshared runs between trials.
@@ -55,7 +49,7 @@ impl Site {
         self.unmeasured.store(0, Relaxed);
         self.work.store(work, Relaxed);
         self.on_trial.store(!share, Relaxed);
-        if share { shared_pieces(predicted, limit, threads) } else { TRIAL_PIECES.min(limit) }
+        if share { pieces(predicted, limit, threads) } else { TRIAL_PIECES.min(limit) }
     }
 
     pub(crate) fn is_on_trial(&self) -> bool {
@@ -80,12 +74,6 @@ impl Site {
 pub fn rest_is_worth_sharing(spent: u64, done: u32, count: u32, rousing_cost: u64) -> bool {
     let rest = spent.saturating_mul((count - done).into()).checked_div(done.into());
     count - done > 1 && rest.is_some_and(|rest| rest >= BREAK_EVEN.max(rousing_cost * PAYBACK))
-}
-
-/// Where it can be, the result is a multiple of `threads`: then the shares are equal, and the same each time.
-fn shared_pieces(cycles: u64, limit: u32, threads: u32) -> u32 {
-    let wanted = (cycles / GRAIN).min(PIECES_PER_THREAD * u64::from(threads)) as u32;
-    if wanted >= limit || wanted < threads { wanted.min(limit) } else { wanted - wanted % threads }
 }
 
 #[cfg(test)]

@@ -1,33 +1,57 @@
 //! `asterix estimate`
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use asterix_caliper::{Assumption, Class, ClassKind, Estimate, Figure, Options};
+use asterix_caliper::{Class, ClassKind, Estimate, Figure, Options};
 use asterix_ir::{Module, Span};
 use clap::{Args, value_parser};
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Value, json};
 
+use crate::driver::{Backend, Optimization};
+use crate::forecasts::Outlook;
+use crate::hints::HintFlags;
 use crate::inputs::Inputs;
+use crate::machines::MachineFlag;
 use crate::output;
+use crate::profiles::{Guide, counted};
 
 /// How many lines and classes the table shows.
 const SHOWN: usize = 8;
 
-/// How many assumptions the table shows.
-const SHOWN_ASSUMPTIONS: usize = 40;
+/// How many assumptions the text shows, without details and with them.
+const SHOWN_ASSUMPTIONS: [usize; 2] = [3, 40];
+
+/// The forecast is for no more.
+const MAX_CORES: u32 = 4096;
 
 #[derive(Args)]
 pub struct EstimateCommand {
     #[command(flatten)]
     inputs: Inputs,
 
-    /// Also give the speedup that this many cores allow
+    /// Forecast for this many cores [default: the machine's]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
     cores: Option<u32>,
 
-    /// Print the eight metrics as CSV, and the assumptions on stderr
+    #[command(flatten)]
+    machine: MachineFlag,
+
+    /// Take trip counts and calls from this file of `asterix profile`
+    #[arg(long, value_name = "PROFILE")]
+    profile: Option<PathBuf>,
+
+    /// The back end to forecast for [default: what ASTERIX_BACKEND says, or cranelift]
+    #[arg(long, value_name = "NAME")]
+    backend: Option<Backend>,
+
+    /// Spell out the metrics, and list the lines with the most work and the largest classes
+    #[arg(long, conflicts_with_all = ["csv", "json"])]
+    details: bool,
+
+    /// Print the metrics as CSV, and the assumptions on stderr
     #[arg(long, conflicts_with = "json")]
     csv: bool,
 
@@ -37,6 +61,9 @@ pub struct EstimateCommand {
 
     #[command(flatten)]
     flattening: Flattening,
+
+    #[command(flatten)]
+    hints: HintFlags,
 }
 
 /// What `estimate` shares with `ir --after flatten`.
@@ -46,7 +73,7 @@ pub struct Flattening {
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     threshold: Option<u64>,
 
-    /// The program's arguments, from which flattening takes its sizes
+    /// The program's arguments, from which sizes are taken
     #[arg(last = true, value_name = "ARGS")]
     args: Vec<OsString>,
 }
@@ -60,18 +87,23 @@ impl Flattening {
 
 impl EstimateCommand {
     pub fn run(self) -> Result<()> {
-        let module = self.inputs.module()?;
-        let estimate = asterix_caliper::estimate(&module, &self.flattening.options());
-        let report = Report { module: &module, estimate: &estimate, cores: self.cores };
+        let mut machine = self.machine.read()?;
+        machine.cores = self.cores.map_or(machine.cores, |cores| cores.min(MAX_CORES));
+        let (module, options) = (self.inputs.module()?, self.flattening.options());
+        let guide = self.profile.as_deref().map(|path| Guide::read(path, &module)).transpose()?;
+        let flags = Optimization::of(self.backend, self.hints);
+        let (estimate, outlook) = rayon::join(
+            || asterix_caliper::estimate(&module, &options),
+            || Outlook::of(&module, &flags, guide.as_ref(), &options.args, machine),
+        );
+        let report = Report { module: &module, estimate: &estimate, outlook: &outlook?, cores: self.cores };
         if self.csv {
-            for assumption in &estimate.assumptions {
-                output::note(format!("assumed: {}", report.assumption(assumption)));
-            }
+            report.assumptions().iter().for_each(|assumption| output::note(format!("assumed: {assumption}")));
             output::print(report.csv()?)
         } else if self.json {
             output::print_json(&report.json())
         } else {
-            output::print(report.text())
+            output::print(report.text(self.details))
         }
     }
 }
@@ -79,24 +111,69 @@ impl EstimateCommand {
 struct Report<'a> {
     module: &'a Module,
     estimate: &'a Estimate,
+    outlook: &'a Outlook,
     cores: Option<u32>,
 }
 
 impl Report<'_> {
+    /// The name, code and value of each.
+    fn metrics(&self) -> Vec<[String; 3]> {
+        let of_caliper =
+            self.estimate.metrics().map(|m| [m.name.to_owned(), m.code.to_owned(), m.value.to_string()]);
+        let of_oracle = self
+            .outlook
+            .metrics()
+            .map(|(name, code, value)| [name.into(), code.into(), format!("{value:.2}")]);
+        of_caliper.into_iter().chain(of_oracle).collect()
+    }
+
     fn csv(&self) -> Result<String> {
         let mut writer = csv::Writer::from_writer(Vec::new());
         writer.write_record(["no", "metric", "code", "value"])?;
-        for (number, metric) in (1..).zip(self.estimate.metrics()) {
-            writer.serialize((number, metric.name, metric.code, metric.value.to_string()))?;
+        for (number, [name, code, value]) in (1..).zip(self.metrics()) {
+            writer.serialize((number, name, code, value))?;
         }
         Ok(String::from_utf8(writer.into_inner()?)?)
     }
 
-    fn text(&self) -> String {
+    fn text(&self, has_details: bool) -> String {
+        let mut paragraphs = self.outlook.paragraphs();
+        paragraphs.extend(if has_details { self.details() } else { vec![self.summary()] });
+        let (mut lines, shown) = (self.assumptions(), SHOWN_ASSUMPTIONS[usize::from(has_details)]);
+        let more = lines.len().saturating_sub(shown);
+        lines.truncate(shown);
+        let flag = if has_details { "--json" } else { "--details" };
+        lines.extend((more > 0).then(|| format!("and {more} more, which {flag} lists")));
+        paragraphs.push(
+            format!("Assumed\n  {}\n  {}", self.outlook.premise(), lines.join("\n  ")).trim_end().to_owned()
+                + "\n",
+        );
+        paragraphs.join("\n")
+    }
+
+    fn summary(&self) -> String {
+        let metrics =
+            Vec::from_iter(self.metrics().into_iter().map(|[_, code, value]| format!("{code} {value}")));
+        let mut text = format!(
+            "Metrics, which --details spells out\n  {}\n  {}\n",
+            metrics[..8].join("   "),
+            metrics[8..].join("   ")
+        );
+        text.extend(self.estimate.classes.first().map(|class| {
+            format!(
+                "  Longest chain: {}, {}, {} instructions\n",
+                self.module.locate(class.span),
+                describe(class),
+                class.instructions
+            )
+        }));
+        text
+    }
+
+    fn details(&self) -> Vec<String> {
         let estimate = self.estimate;
-        let metrics = estimate.metrics().map(|m| [m.name.to_owned(), m.code.to_owned(), m.value.to_string()]);
         let bound = self.cores.map(|cores| {
-            let name = format!("Speedup on {cores} core{}, at most", if cores == 1 { "" } else { "s" });
+            let name = format!("Speedup on {}, at most", counted(cores, "core"));
             [name, String::new(), estimate.speedup_on(cores).to_string()]
         });
         let work = estimate.work.iter().take(SHOWN).map(|&(line, work)| {
@@ -110,28 +187,27 @@ impl Report<'_> {
                 class.count.to_string(),
             ]
         });
-        let mut sections = vec![
-            table(["Metric", "Code", "Value"], 2, metrics.into_iter().chain(bound)),
+        vec![
+            table(["Metric", "Code", "Value"], 2, self.metrics().into_iter().chain(bound)),
             table(["Most work", "Instructions", "Share"], 1, work),
             table(["Largest classes", "Kind", "Instructions", "Classes"], 2, classes),
-        ];
-        if !estimate.assumptions.is_empty() {
-            let shown = estimate.assumptions.iter().take(SHOWN_ASSUMPTIONS);
-            let mut lines: Vec<String> = shown.map(|assumption| self.assumption(assumption)).collect();
-            let more = estimate.assumptions.len() - lines.len();
-            lines.extend((more > 0).then(|| format!("and {more} more, which --json lists")));
-            sections.push(format!("Assumed\n  {}", lines.join("\n  ")));
-        }
-        sections.join("\n\n") + "\n"
+        ]
     }
 
     fn json(&self) -> Value {
         let estimate = self.estimate;
-        let metrics = (1..).zip(estimate.metrics()).map(|(no, metric): (u32, _)| {
-            json!({ "no": no, "metric": metric.name, "code": metric.code, "value": number(metric.value) })
+        let of_caliper = estimate.metrics().map(|metric| (metric.name, metric.code, number(metric.value)));
+        let of_oracle = self
+            .outlook
+            .metrics()
+            .map(|(name, code, value)| (name, code, json!(output::to_hundredths(value))));
+        let metrics = (1..).zip(of_caliper.into_iter().chain(of_oracle)).map(|(no, (name, code, value)): (u32, _)| {
+            json!({ "no": no, "metric": name, "code": code, "value": value })
         });
-        let work =
-            estimate.work.iter().map(|&(line, work)| self.at(line, json!({ "instructions": whole(work) })));
+        let work = estimate
+            .work
+            .iter()
+            .map(|&(line, work)| output::at(self.module, line, json!({ "instructions": whole(work) })));
         let classes = estimate.classes.iter().map(|class| {
             let kind = match class.kind {
                 ClassKind::Recurrence => "recurrence",
@@ -140,13 +216,16 @@ impl Report<'_> {
             };
             let (variable, size, count) =
                 (class.variable.as_deref(), whole(class.instructions), whole(class.count));
-            self.at(
+            output::at(
+                self.module,
                 class.span,
                 json!({ "kind": kind, "variable": variable, "instructions": size, "count": count }),
             )
         });
-        let assumptions =
-            estimate.assumptions.iter().map(|a| self.at(a.span, json!({ "text": a.kind.to_string() })));
+        let assumptions = estimate
+            .assumptions
+            .iter()
+            .map(|a| output::at(self.module, a.span, json!({ "text": a.kind.to_string() })));
         json!({
             "metrics": metrics.collect::<Value>(),
             "cores": self.cores,
@@ -154,22 +233,18 @@ impl Report<'_> {
             "work": work.collect::<Value>(),
             "classes": classes.collect::<Value>(),
             "assumptions": assumptions.collect::<Value>(),
+            "forecast": self.outlook.json(),
         })
     }
 
-    /// Adds the file and line to a JSON object.
-    fn at(&self, span: Span, mut object: Value) -> Value {
-        let file = self.module.files.get(span.file).filter(|_| span.is_known());
-        object["file"] = json!(file.map(|file| &**file));
-        object["line"] = json!(span.is_known().then_some(span.line));
-        object
-    }
-
-    fn assumption(&self, assumption: &Assumption) -> String {
-        match assumption.span.is_known() {
-            true => format!("{}: {}", self.module.locate(assumption.span), assumption.kind),
-            false => assumption.kind.to_string(),
-        }
+    /// Those of the forecast, and then those of the eight metrics.
+    fn assumptions(&self) -> Vec<String> {
+        let of_caliper =
+            self.estimate.assumptions.iter().map(|a| (a.span, format!("for SIN to SAP, {}", a.kind)));
+        let words = |(span, text): (Span, String)| {
+            if span.is_known() { format!("{}: {text}", self.module.locate(span)) } else { text }
+        };
+        self.outlook.assumptions().chain(of_caliper).map(words).collect()
     }
 }
 
@@ -196,7 +271,7 @@ fn table<const N: usize>(
             column.set_cell_alignment(CellAlignment::Right);
         }
     }
-    table.trim_fmt()
+    table.trim_fmt() + "\n"
 }
 
 fn number(figure: Figure) -> Value {

@@ -7,10 +7,12 @@ mod completions;
 mod estimate;
 mod explain;
 mod ir;
+mod machine;
 mod manual;
 mod phases;
 mod profile;
 mod run;
+mod simulate;
 mod tasks;
 mod tune;
 
@@ -27,7 +29,7 @@ pub enum Command {
     Check(check::Check),
     /// Measure which tile sizes are fastest, and keep them for later builds
     Tune(tune::Tune),
-    /// Say how much parallelism a program holds, and where
+    /// Say what a build will gain, where the parallelism is, and what blocks more
     Estimate(estimate::EstimateCommand),
     /// Give the verdict on each loop, and the reason
     Explain(explain::Explain),
@@ -39,6 +41,10 @@ pub enum Command {
     Phases(phases::Phases),
     /// Tell a program's kind from the names in its profile
     Classify(classify::Classify),
+    /// Schedule profiled programs on a machine of cores and accelerators
+    Simulate(simulate::Simulate),
+    /// Describe this machine or another, as `estimate` and `simulate` see it
+    Machine(machine::MachineCommand),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
     /// Stand in for `cc`, as asterix-cc does
@@ -66,6 +72,8 @@ impl Command {
             Command::Tasks(command) => command.run(),
             Command::Phases(command) => command.run(),
             Command::Classify(command) => command.run(),
+            Command::Simulate(command) => command.run(),
+            Command::Machine(command) => command.run(),
             Command::Ir(command) => command.run(),
             Command::Cc { arguments } => crate::cc::run(arguments),
             Command::Completions(command) => command.run(),

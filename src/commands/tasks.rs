@@ -30,10 +30,7 @@ pub struct Tasks {
 impl Tasks {
     pub fn run(self) -> Result<()> {
         let mut profile = self.profiles.read()?;
-        let functions = &profile.program.functions;
-        let labels = self.kernels.labels(|name| {
-            functions.iter().any(|function| function.name == name && function.entry.is_some())
-        })?;
+        let labels = self.kernels.labels(|name| profile.program.defines(name))?;
         profile.program.kernels.extend(labels);
         if !self.json {
             profile.program.shorten_paths();

@@ -84,6 +84,17 @@ enum When {
 }
 
 impl Optimization {
+    /// What a plain `build` with these flags does.
+    pub fn of(backend: Option<Backend>, hints: HintFlags) -> Optimization {
+        Optimization { backend, hints, ..Optimization::default() }
+    }
+
+    pub fn made_serial(&self) -> Optimization {
+        let mut serial = Optimization { serial: true, ..self.clone() };
+        serial.hints.require_parallel.clear();
+        serial
+    }
+
     pub fn is_serial(&self) -> bool {
         self.serial
     }
@@ -106,7 +117,7 @@ impl Optimization {
         self.backend.map_or_else(Backend::of_environment, |backend| Ok(Some(backend)))
     }
 
-    fn chosen_backend(&self) -> Result<Backend> {
+    pub fn chosen_backend(&self) -> Result<Backend> {
         let (asked, tuned) = (self.asked_backend()?, self.tuned()?.backend);
         if let (None, Backend::Cc, Some(file)) = (asked, tuned, &self.tuning) {
             crate::output::note(format_args!("using the back end cc, as {} says", file.display()));

@@ -1,4 +1,4 @@
-//! A profile beside the program that is being compiled: what it says of each loop, for the planner and for `explain`.
+//! A profile beside the program that is being compiled: what it says of each loop, for the planner, `explain` and `estimate`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use asterix_ir::{LoopId, Module, Observed, Span};
+use asterix_oracle::forecast::{Counts, LoopCount};
 use asterix_profile::Profile;
 use asterix_profile::loops::{Access, Dependence, Kind, Observation};
 use asterix_profile::program::Position;
@@ -19,7 +20,10 @@ const LISTED: usize = 3;
 /// A flow in this share of the iterations makes speculation on it hopeless.
 const FREQUENT: f64 = 0.25;
 
-pub struct Guide(BTreeMap<LoopId, Observation>);
+pub struct Guide {
+    loops: BTreeMap<LoopId, Observation>,
+    profile: Profile,
+}
 
 #[derive(Serialize)]
 pub struct Finding<'a> {
@@ -64,13 +68,13 @@ impl Guide {
             let Span { file, line, column } = module.loops[id].span;
             Some((id, loops.remove(&(file_name(module.files.get(file)?), line, column, twins))?))
         });
-        Ok(Guide(own.collect()))
+        Ok(Guide { loops: own.collect(), profile })
     }
 
     /// Gives each function what the planner may use.
     pub fn apply(&self, module: &mut Module) {
         let observed = |id: LoopId| {
-            let seen = self.0.get(&id).filter(|seen| seen.entries > 0)?;
+            let seen = self.loops.get(&id).filter(|seen| seen.entries > 0)?;
             let is_frequent = |dependence: &&Dependence| {
                 dependence.kind == Kind::Flow
                     && dependence.exact
@@ -92,8 +96,22 @@ impl Guide {
         module.functions.values_mut().for_each(|func| func.observed = all.clone());
     }
 
+    pub fn counts(&self, module: &Module) -> Counts {
+        let runs = self.profile.runs().max(1) as f64;
+        let loops = self.loops.iter().map(|(&id, seen)| {
+            let [entries, iterations, work] =
+                [seen.entries as f64, seen.iterations as f64, seen.work].map(|sum| sum / runs);
+            (id, LoopCount { span: module.loops[id].span, entries, iterations, work })
+        });
+        let mut calls = BTreeMap::new();
+        for (name, count) in self.profile.calls_by_function() {
+            *calls.entry(name.to_owned()).or_default() += count as f64 / runs;
+        }
+        Counts { work: self.profile.work() / runs, loops: loops.collect(), calls }
+    }
+
     pub fn finding(&self, report: &LoopReport) -> Option<Finding<'_>> {
-        let observation = self.0.get(&report.id)?;
+        let observation = self.loops.get(&report.id)?;
         let is_open = report.is_unproved && report.verdict != Verdict::Parallel;
         let is_serial = report.verdict == Verdict::Serial;
         let status = match &observation.dependences[..] {

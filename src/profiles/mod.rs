@@ -112,30 +112,42 @@ pub fn read(path: &Path) -> Result<Profile> {
     merge([path])?.profile().with_context(|| refusal(path))
 }
 
+/// Refuses them if a source is still in its place and has changed, since their lines would mislead.
+pub fn read_fresh(paths: &[PathBuf]) -> Result<Profile> {
+    let recording = merge(paths.iter().map(PathBuf::as_path))?;
+    let fresh = || -> Result<Profile> {
+        let profile = recording.profile()?;
+        for file in &profile.program.files {
+            let has_changed = file
+                .identity
+                .as_ref()
+                .is_some_and(|then| identify(&then.0).is_some_and(|now| now.1 != then.1));
+            ensure!(
+                !has_changed,
+                "it is stale: {} has changed since; run `asterix profile` again",
+                file.path
+            );
+        }
+        Ok(profile)
+    };
+    fresh().with_context(|| refusal(&paths[0]))
+}
+
 impl Profiles {
-    /// Refuses them if a source is still in its place and has changed, since their lines would mislead.
     pub fn read(&self) -> Result<Profile> {
-        let recording = merge(self.paths.iter().map(PathBuf::as_path))?;
-        let fresh = || -> Result<Profile> {
-            let profile = recording.profile()?;
-            for file in &profile.program.files {
-                let has_changed = file
-                    .identity
-                    .as_ref()
-                    .is_some_and(|then| identify(&then.0).is_some_and(|now| now.1 != then.1));
-                ensure!(
-                    !has_changed,
-                    "it is stale: {} has changed since; run `asterix profile` again",
-                    file.path
-                );
-            }
-            Ok(profile)
-        };
-        fresh().with_context(|| refusal(&self.paths[0]))
+        read_fresh(&self.paths)
     }
 }
 
-fn percent(share: f64) -> String {
+/// To two or three digits, as in `12 ms`.
+pub fn duration(seconds: f64) -> String {
+    let units = [("s", 1.0), ("ms", 1e-3), ("us", 1e-6)];
+    let (unit, size) = units.into_iter().find(|&(_, size)| seconds >= size).unwrap_or(("ns", 1e-9));
+    let number = seconds / size;
+    if (1.0..10.0).contains(&number) { format!("{number:.1} {unit}") } else { format!("{number:.0} {unit}") }
+}
+
+pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 

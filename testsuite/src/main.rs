@@ -22,6 +22,11 @@ struct Cli {
 enum Command {
     /// Time programs as built by Asterix and by its peers
     Bench(bench::Options),
+    /// Compare the speedups that `asterix estimate` expects with those measured
+    #[command(mut_arg("contenders", |arg| arg.hide(true)), mut_arg("csv", |arg| arg.hide(true)))]
+    Forecast(bench::Options),
+    /// Compare simulated cache misses with cachegrind's
+    Misses,
     /// Measure Lua, SQLite, zlib and bzip2 beside gcc -O2
     Real(real::Measurement),
     /// Time the runtime's fork and join
@@ -58,6 +63,8 @@ fn run(cli: &Cli) -> Result<()> {
     };
     match &cli.command {
         Command::Bench(options) => bench::run(&asterix()?, options),
+        Command::Forecast(options) => bench::forecast::run(&asterix()?, options),
+        Command::Misses => bench::misses::run(&asterix()?),
         Command::Real(measurement) => measurement.run(&asterix()?),
         Command::ForkJoin => bench::fork_join(&asterix()?),
         Command::Product => bench::product(&asterix()?),

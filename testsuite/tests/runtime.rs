@@ -9,12 +9,15 @@ use tempfile::TempDir;
 type Settings<'a> = &'a [(&'a str, &'a str)];
 
 const TWO_THREADS: Settings = &[("ASTERIX_THREADS", "2")];
-const EVERY_WAY: [Settings; 5] = [
+const EVERY_WAY: [Settings; 8] = [
     &[("ASTERIX_THREADS", "1")],
     TWO_THREADS,
     &[("ASTERIX_THREADS", "37")],
     &[("ASTERIX_THREADS", "1"), ("ASTERIX_SCHEDULER", "shuffle")],
     &[("ASTERIX_THREADS", "5"), ("ASTERIX_SCHEDULER", "shuffle")],
+    &[("ASTERIX_THREADS", "5"), ("ASTERIX_SCHEDULER", "rr")],
+    &[("ASTERIX_THREADS", "3"), ("ASTERIX_SCHEDULER", "met")],
+    &[("ASTERIX_THREADS", "2"), ("ASTERIX_SCHEDULER", "eft")],
 ];
 
 struct Built(TempDir);
@@ -133,7 +136,7 @@ fn the_environment_sets_the_threads() {
         (
             &[("ASTERIX_SCHEDULER", "fast")],
             "1 abcdefghijkl",
-            "asterix: ignoring ASTERIX_SCHEDULER=fast: expected steal or shuffle\n",
+            "asterix: ignoring ASTERIX_SCHEDULER=fast: expected steal, shuffle, rr, met or eft\n",
         ),
     ];
     let program = build("settings");

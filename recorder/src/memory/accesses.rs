@@ -1,9 +1,10 @@
 //! What one read or write changes. This is where a profiled program spends its time.
 
+use asterix_machine::cache::LINE_BITS;
+
 use super::loops::Loops;
 use super::shadow::{self, Cell};
 use super::{Origin, Stamp, Tracker};
-use crate::cache::LINE_BITS;
 use crate::format::Hazard;
 
 impl Tracker {

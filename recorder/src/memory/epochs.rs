@@ -82,6 +82,10 @@ impl Epochs {
         self.instances.len()
     }
 
+    pub fn inputs(&self) -> usize {
+        self.inputs.len()
+    }
+
     fn current(&self) -> &Epoch {
         &self.epochs[self.epochs.len() - 1]
     }

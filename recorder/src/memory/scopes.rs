@@ -15,6 +15,9 @@ const INSTANCES_PER_LOOP: usize = 16_384;
 /// Near the root there is room for twice as many.
 const MAX_INSTANCES: usize = 60_000;
 const NEAR_ROOT: usize = 8;
+/// Each column of a grid may read from each row. Past so many such links loops keep no iterations apart, and past twice
+/// as many nothing becomes an instance.
+const MAX_INPUTS: usize = 400_000;
 /// A recursion of more calls is one task, so nothing further within it is kept apart.
 const SMALL_RECURSION: u32 = 32;
 
@@ -72,7 +75,8 @@ impl Tracker {
         state.open += 1;
         let room = if depth < NEAR_ROOT { 2 * MAX_INSTANCES } else { MAX_INSTANCES };
         let (mut host, mut instance) = (around.and_then(|around| around.host), None);
-        if !is_closed && state.light_runs < LIGHT_RUNS && self.epochs.instances() < room {
+        let has_room = self.epochs.instances() < room && self.epochs.inputs() < 2 * MAX_INPUTS;
+        if !is_closed && state.light_runs < LIGHT_RUNS && has_room {
             (host, instance) = (Some(depth), Some(self.epochs.open(scope, call, (self.now, work_before))));
         }
         if self.is_loop(scope) {
@@ -118,7 +122,9 @@ impl Tracker {
             return self.epochs.flatten(instance);
         }
         let most = if self.loops.carries_flow() { DEPENDENT_TRIPS } else { INDEPENDENT_TRIPS };
-        frame.is_closed = trips >= most || self.epochs.instances() - instance >= INSTANCES_PER_LOOP;
+        frame.is_closed = trips >= most
+            || self.epochs.instances() - instance >= INSTANCES_PER_LOOP
+            || self.epochs.inputs() >= MAX_INPUTS;
         self.epochs.next_round(frame.is_closed, time);
     }
 

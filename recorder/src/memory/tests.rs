@@ -34,3 +34,26 @@ fn a_dependence_has_its_kind_and_distance_at_any_size() {
 fn renumbering_keeps_distances() {
     assert_eq!(copy_loop(4, 0, 30, super::LAST_STAMP / 20).1, [[0, 30, 70]]);
 }
+
+#[test]
+fn rows_that_feed_columns_take_bounded_room() {
+    const SIDE: u64 = 400;
+    let mut tracker = Tracker::new(Shape { functions: 0, scopes: 3, sites: 2, calls: 0, origins: &[] });
+    for [outer, inner] in [[SIDE, 1], [1, SIDE]].repeat(4) {
+        let lines = tracker.enter(0, 1);
+        for line in 0..SIDE {
+            for sweep in [1, 2] {
+                let depth = tracker.enter(sweep, 1);
+                for address in (0..SIDE).map(|at| ARRAY + 8 * (line * outer + at * inner)) {
+                    tracker.access::<false>(address, 8, 0);
+                    tracker.access::<true>(address, 8, 1);
+                    tracker.iterate(depth, 5);
+                }
+                tracker.leave(depth);
+            }
+            tracker.iterate(lines, 1);
+        }
+        tracker.leave(lines);
+    }
+    assert!((400_000..450_000).contains(&tracker.epochs.inputs()), "{}", tracker.epochs.inputs());
+}

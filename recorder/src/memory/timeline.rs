@@ -2,7 +2,11 @@
 
 use alloc::vec::Vec;
 
-use crate::cache::{Cache, LINE_BITS};
+use asterix_machine::cache::{Cache, EMPTY, LINE_BITS};
+
+use crate::format::CACHE_BYTES;
+
+const WAYS: usize = 8;
 use crate::format::Numbers;
 
 const MAX_WINDOWS: usize = 256;
@@ -21,7 +25,7 @@ struct Window {
 }
 
 pub struct Timeline {
-    cache: Cache,
+    cache: Cache<[u64; CACHE_BYTES >> LINE_BITS]>,
     windows: Vec<Window>,
     size: u64,
     accesses_left: u64,
@@ -31,7 +35,7 @@ pub struct Timeline {
 impl Timeline {
     pub fn new() -> Timeline {
         Timeline {
-            cache: Cache::new(),
+            cache: Cache { tags: [EMPTY; _] },
             windows: Vec::new(),
             size: FIRST_SIZE,
             accesses_left: FIRST_SIZE,
@@ -54,7 +58,7 @@ impl Timeline {
     #[inline(always)]
     pub fn count(&mut self, address: u64) {
         self.accesses_left -= 1;
-        if self.cache.misses(address >> LINE_BITS) {
+        if self.cache.misses(WAYS, address >> LINE_BITS, 0) {
             self.misses += 1;
         }
     }

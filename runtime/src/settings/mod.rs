@@ -5,7 +5,9 @@ pub mod tiles;
 
 use core::ffi::CStr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
+
+use asterix_machine::schedule::Policy;
 
 use crate::os;
 
@@ -19,6 +21,7 @@ pub struct Settings {
     pub crowded: bool,
     /// Present under the `shuffle` scheduler.
     pub shuffle_seed: Option<u64>,
+    pub policy: Option<Policy>,
 }
 
 /// Zero until the other values are stored.
@@ -26,6 +29,8 @@ static THREADS: AtomicU32 = AtomicU32::new(0);
 static CROWDED: AtomicBool = AtomicBool::new(false);
 static SHUFFLE: AtomicBool = AtomicBool::new(false);
 static SEED: AtomicU64 = AtomicU64::new(0);
+/// A position in [`Policy::ALL`], or else none.
+static POLICY: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 impl Settings {
     #[inline]
@@ -36,6 +41,7 @@ impl Settings {
                 threads,
                 crowded: CROWDED.load(Relaxed),
                 shuffle_seed: SHUFFLE.load(Relaxed).then(|| SEED.load(Relaxed)),
+                policy: Policy::ALL.get(POLICY.load(Relaxed)).copied(),
             },
         }
     }
@@ -45,12 +51,14 @@ impl Settings {
     fn initialize() -> Settings {
         static BEGUN: AtomicBool = AtomicBool::new(false);
         if BEGUN.swap(true, Relaxed) {
-            return Settings { threads: 1, crowded: false, shuffle_seed: None };
+            return Settings { threads: 1, crowded: false, shuffle_seed: None, policy: None };
         }
         let settings = Settings::read();
         CROWDED.store(settings.crowded, Relaxed);
         SHUFFLE.store(settings.shuffle_seed.is_some(), Relaxed);
         SEED.store(settings.shuffle_seed.unwrap_or(0), Relaxed);
+        let policy = Policy::ALL.iter().position(|&policy| Some(policy) == settings.policy);
+        POLICY.store(policy.unwrap_or(usize::MAX), Relaxed);
         THREADS.store(settings.threads, Release);
         settings
     }
@@ -63,16 +71,18 @@ impl Settings {
             .or_else(|| variable(c"OMP_NUM_THREADS", "a positive number", |list| positive(first_item(list))))
             .unwrap_or(cores)
             .min(MAX_THREADS as u64);
-        let shuffle = variable(c"ASTERIX_SCHEDULER", "steal or shuffle", |name| match name {
-            b"steal" => Some(false),
-            b"shuffle" => Some(true),
-            _ => None,
+        let scheduler = variable(c"ASTERIX_SCHEDULER", "steal, shuffle, rr, met or eft", |name| match name {
+            b"steal" => Some((false, None)),
+            b"shuffle" => Some((true, None)),
+            _ => Some((false, Some(Policy::named(name)?))),
         });
+        let (shuffle, policy) = scheduler.unwrap_or_default();
         let seed = || variable(c"ASTERIX_SEED", "a number", number).unwrap_or(0);
         Settings {
             threads: threads as u32,
             crowded: threads > cores,
-            shuffle_seed: shuffle.unwrap_or(false).then(seed),
+            shuffle_seed: shuffle.then(seed),
+            policy,
         }
     }
 }

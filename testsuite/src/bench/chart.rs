@@ -8,12 +8,12 @@ use plotters::prelude::*;
 use super::report::figures;
 use super::{Contender, Race};
 
-const SERIES: [(Contender, &str, RGBColor); 2] = [
-    (Contender::Asterix, "default", RGBColor(0x00, 0x72, 0xb2)),
-    (Contender::Cc, "--backend cc", RGBColor(0xe6, 0x9f, 0x00)),
-];
+pub(super) const BLUE: RGBColor = RGBColor(0x00, 0x72, 0xb2);
+pub(super) const ORANGE: RGBColor = RGBColor(0xe6, 0x9f, 0x00);
+const SERIES: [(Contender, &str, RGBColor); 2] =
+    [(Contender::Asterix, "default", BLUE), (Contender::Cc, "--backend cc", ORANGE)];
 const ROW_PIXELS: u32 = 20;
-const FONT: (&str, u32) = ("sans-serif", 15);
+pub(super) const FONT: (&str, u32) = ("sans-serif", 15);
 
 /// The best program is at the top. Bars start at 1, so a loss points left.
 pub fn write(races: &[Race], path: &Path) -> Result<()> {

@@ -2,6 +2,8 @@
 
 mod chart;
 mod contender;
+pub mod forecast;
+pub mod misses;
 mod report;
 
 use std::num::NonZero;
@@ -55,7 +57,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
 
-    /// Also draw the speed over the best peer, as SVG, in this file
+    /// Also draw the result, as SVG, in this file
     #[arg(long, value_name = "FILE")]
     chart: Option<PathBuf>,
 
@@ -90,14 +92,8 @@ struct Bench<'a> {
 
 /// Fails, after the report, if a build of Asterix is missing or wrong.
 pub fn run(asterix: &Path, options: &Options) -> Result<()> {
-    system::lift_stack_limit();
-    let paths = if options.paths.is_empty() { &vec![programs::workloads_folder()] } else { &options.paths };
-    let programs = programs::find(paths, options.size)?;
-    ensure!(!programs.is_empty(), "there is no C file to measure");
-    let threads = options.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
-    let bench = Bench { asterix, options, threads, contenders: contenders(&options.contenders) };
-
-    let races = programs.iter().map(|program| bench.race(program)).collect::<Result<Vec<_>>>()?;
+    let bench = Bench::new(asterix, options, &options.contenders)?;
+    let races = options.programs()?.iter().map(|program| bench.race(program)).collect::<Result<Vec<_>>>()?;
     print!("{}", report::tables(&races, &bench.contenders));
     if let Some(path) = &options.csv {
         report::write_csv(&races, path).with_context(|| format!("cannot write {}", path.display()))?;
@@ -155,7 +151,26 @@ fn contenders(chosen: &[Contender]) -> Vec<Contender> {
     installed
 }
 
-impl Bench<'_> {
+impl Options {
+    fn programs(&self) -> Result<Vec<Program>> {
+        let paths = if self.paths.is_empty() { &vec![programs::workloads_folder()] } else { &self.paths };
+        let programs = programs::find(paths, self.size)?;
+        ensure!(!programs.is_empty(), "there is no C file to measure");
+        Ok(programs)
+    }
+
+    fn arguments<'a>(&'a self, program: &'a Program) -> &'a [String] {
+        if self.arguments.is_empty() { &program.arguments } else { &self.arguments }
+    }
+}
+
+impl<'a> Bench<'a> {
+    fn new(asterix: &'a Path, options: &'a Options, chosen: &[Contender]) -> Result<Bench<'a>> {
+        system::lift_stack_limit();
+        let threads = options.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
+        Ok(Bench { asterix, options, threads, contenders: contenders(chosen) })
+    }
+
     /// The contenders take turns, so that a slow spell of the machine hits them alike.
     fn race(&self, program: &Program) -> Result<Race> {
         let name = Path::new(&program.name).file_name().unwrap_or_default().display().to_string();
@@ -200,10 +215,9 @@ impl Bench<'_> {
     }
 
     fn run_once(&self, contender: Contender, program: &Program, executable: &Path) -> Result<Outcome> {
-        let given = &self.options.arguments;
         let mut command = process::built_program(executable);
         command.envs((contender == Contender::Barriers).then_some(("ASTERIX_TILES", "barriers")));
-        command.args(if given.is_empty() { &program.arguments } else { given });
+        command.args(self.options.arguments(program));
         process::run(
             command.env("OMP_NUM_THREADS", self.threads.to_string()),
             Duration::from_secs(self.options.timeout),

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, Row, Table, presets};
 use serde::Serialize;
 
 use super::{Contender, Measurement, Race};
@@ -79,20 +79,24 @@ fn table(title: &str, races: &[Race], columns: &[Column], decimals: usize) -> St
         std::iter::once(first.to_owned()).chain(columns.iter().map(cell)).collect()
     };
 
-    let mut table = Table::new();
-    table.load_preset(presets::ASCII_MARKDOWN).set_header(row(title, &|column| column.heading.clone()));
+    let mut rows = Vec::new();
     for race in races {
-        table.add_row(row(&race.program, &|column| {
+        rows.push(row(&race.program, &|column| {
             let differs = race.of(column.contender).is_some_and(|measurement| !measurement.same_output);
             format!("{}{}", if differs { "*" } else { "" }, number(value(race, column)))
         }));
     }
-    table.add_row(row("geometric mean", &|column| {
+    rows.push(row("geometric mean", &|column| {
         number(geometric_mean(races.iter().filter_map(|race| value(race, column))))
     }));
-    table.add_row(row("median", &|column| {
-        number(median(races.iter().filter_map(|race| value(race, column)).collect()))
-    }));
+    rows.push(row("median", &|column| number(median(races.iter().filter_map(|race| value(race, column))))));
+    markdown(row(title, &|column| column.heading.clone()), rows)
+}
+
+/// With numbers in all columns but the first.
+pub fn markdown(headings: impl Into<Row>, rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::ASCII_MARKDOWN).set_header(headings).add_rows(rows);
     table.column_iter_mut().skip(1).for_each(|column| column.set_cell_alignment(CellAlignment::Right));
     table.to_string()
 }
@@ -118,7 +122,8 @@ fn geometric_mean(values: impl Iterator<Item = f64>) -> Option<f64> {
     (count > 0).then(|| (sum / f64::from(count)).exp())
 }
 
-fn median(mut values: Vec<f64>) -> Option<f64> {
+pub fn median(values: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
     Some((values.get(values.len() / 2)? + values[(values.len() - 1) / 2]) / 2.0)
 }

@@ -10,8 +10,12 @@ fn project() -> Project {
 
 #[test]
 fn csv_has_the_published_figures() {
+    let csv = project().output("asterix estimate --csv example.c");
+    let (published, added) = csv.split_at(csv.find("9,Inherent").unwrap());
+    let codes: Vec<_> = added.lines().map(|row| row.split(',').nth(2).unwrap()).collect();
+    assert_eq!(codes, ["IPO", "ESP", "ISP", "EST"]);
     assert_eq!(
-        project().output("asterix estimate --csv example.c"),
+        published,
         "no,metric,code,value\n\
          1,Serial Instruction Count,SIN,58\n\
          2,Equivalence Class Count,EQC,9\n\
@@ -41,6 +45,12 @@ fn text_and_json_name_what_holds_the_program_back() {
     let text = project.output("asterix estimate --cores 2 example.c");
     for part in ["43.10", "Speedup on 2 cores", "example.c:18", "recurrence on `total`"] {
         assert_says(&text, part);
+    }
+    let details = project.output("asterix estimate --details --cores 2 example.c");
+    for part in
+        ["Maximum Available Parallelism", "Speedup on 2 cores, at most", "Most work", "within an iteration"]
+    {
+        assert_says(&details, part);
     }
     let report = json(&project, "asterix estimate --json example.c", 0);
     assert_eq!(

@@ -1,10 +1,11 @@
-//! `check`, `explain`, `estimate`, the back ends, profiles, the hints and the release archive, as a user meets them.
+//! `check`, `explain`, `estimate`, `simulate`, the back ends, profiles, the hints and the release archive, as a user meets them.
 
 mod backends;
 mod check;
 mod estimate;
 mod explain;
 mod fast_math;
+mod forecast;
 mod hints;
 mod install;
 mod profile_views;
@@ -13,6 +14,7 @@ mod profiles;
 mod project;
 mod promises;
 mod reassociation;
+mod simulate;
 mod tune;
 
 use project::{Project, assert_says};

@@ -6,6 +6,7 @@ use asterix_ir::{
     BinOp, Builder, Cmp, Copier, Function, InstId, Iterations, Module, Type, Value, Values, Wrap,
 };
 use asterix_oracle::Work;
+use asterix_oracle::forecast::Division;
 
 use super::attempt::{Way, attempt};
 use super::find::{Candidate, find};
@@ -28,6 +29,8 @@ pub(super) fn share_loops(module: &mut Module, memory: &Memory, parallel: Parall
         let Some(mut func) = module.functions.remove(&id) else { continue };
         for candidate in &found.candidates {
             findings.remarks.extend(words::remarks(module, &func, candidate));
+            let source = func[candidate.for_loop].op.loop_tag().and_then(|tag| tag.source);
+            findings.divisions.extend(source.map(|source| (source, Division::default())));
             apply(module, &mut func, candidate);
         }
         crate::scalar::tidy(&mut func);

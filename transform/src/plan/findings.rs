@@ -1,6 +1,9 @@
 //! What the passes that make tasks, stages and checked loops have to tell the user.
 
+use std::collections::BTreeMap;
+
 use asterix_ir::{LoopId, Span};
+use asterix_oracle::forecast::Division;
 
 use super::{LoopReport, Verdict};
 
@@ -10,6 +13,7 @@ pub(crate) struct Findings {
     pub changed: bool,
     pub remarks: Vec<Remark>,
     pub tasks: Vec<TaskReport>,
+    pub divisions: BTreeMap<LoopId, Division>,
 }
 
 /// About one loop of the source.
@@ -45,6 +49,10 @@ impl Findings {
         self.changed |= more.changed;
         self.remarks.extend(more.remarks);
         self.tasks.extend(more.tasks);
+        // A later form is the fallback of an earlier one.
+        more.divisions
+            .into_iter()
+            .for_each(|(source, division)| _ = self.divisions.entry(source).or_insert(division));
     }
 
     pub(super) fn amend(&self, source: LoopId, report: &mut LoopReport) {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use asterix_ir::{LoopId, Module, SourceLoop, Span};
+use asterix_oracle::forecast::Division;
 
 use super::reason::{Place, Reason};
 use super::suggestion::suggest;
@@ -49,6 +50,8 @@ pub struct LoopReport {
     pub suggestion: Option<String>,
     /// Some copy of it has no proof that its iterations are independent.
     pub is_unproved: bool,
+    /// Some copy of it has that proof, perhaps behind a check, whether or not threads share it.
+    pub is_independent: bool,
 }
 
 /// The summary names this many loops at most.
@@ -117,6 +120,11 @@ impl Plan {
         tasks.sort_by_key(|task| (task.span, std::cmp::Reverse(task.verdict)));
         tasks.dedup_by_key(|task| task.span);
         tasks
+    }
+
+    /// The loops that threads share in a form which only the runtime opens.
+    pub fn divisions(&self) -> &BTreeMap<LoopId, Division> {
+        &self.findings.divisions
     }
 
     /// The sets of tile sizes, in the order of their numbers.
@@ -188,6 +196,12 @@ fn report(
         is_unproved: copies
             .iter()
             .any(|copy| matches!(&copy.form, Form::Serial(reason) if reason.lacks_proof())),
+        is_independent: copies.iter().any(|copy| match &copy.form {
+            Form::Parallel { .. } => true,
+            Form::Serial(reason) => {
+                matches!(reason, Reason::TooLittleWork { .. } | Reason::FewIterations | Reason::Inside(_))
+            }
+        }),
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));

@@ -18,6 +18,7 @@ use asterix_analysis::scratch::{Costs, Part, Speculation, speculation};
 use asterix_analysis::streams::{CLOCKS, Program};
 use asterix_ir::{Builder, Function, InstId, Iterations, Module, Op, RegionId, SymbolId, Type, Value};
 use asterix_oracle::Prices;
+use asterix_oracle::forecast::Division;
 use rayon::prelude::*;
 
 use crate::plan::{Findings, Remark, Says};
@@ -61,6 +62,9 @@ pub(crate) fn speculate(module: &mut Module, memory: &Memory, parallel: Parallel
                 words::describe(module, &func, for_loop, &plan),
             );
             findings.remarks.extend(source.map(|source| Remark { source, says, words }));
+            findings
+                .divisions
+                .extend(source.map(|source| (source, division(&func, for_loop, &plan, &prices))));
             let options = rounds::Options { always: parallel == Parallel::Always, watches_errno };
             rounds::emit(module, &mut func, for_loop, &plan, options);
             changed.push(function);
@@ -74,6 +78,23 @@ pub(crate) fn speculate(module: &mut Module, memory: &Memory, parallel: Parallel
         .filter(|(id, _)| changed.contains(id))
         .for_each(|(_, func)| crate::scalar::tidy(func));
     Findings { changed: !changed.is_empty(), ..findings }
+}
+
+fn division(func: &Function, for_loop: InstId, plan: &Speculation, prices: &Prices) -> Division {
+    let (body, cycles) = (func[for_loop].regions[0], |&inst: &InstId| prices.cycles(func, inst));
+    let parts = func[body].insts.iter().zip(&plan.parts).map(|(inst, part)| {
+        let within = func[*inst].regions.iter().flat_map(|&region| func.insts_in(region));
+        (*part == Part::Tail, cycles(inst), within.chain([*inst]).collect())
+    });
+    let mut division = Division::of(func, parts);
+    let replayed = func[body]
+        .insts
+        .iter()
+        .filter(|inst| plan.replayed.contains(inst) && func[**inst].regions.is_empty());
+    division.replayed =
+        replayed.map(cycles).sum::<f64>() / func[body].insts.iter().map(cycles).sum::<f64>().max(1.0);
+    division.checked = plan.touches.keys().map(|&inst| func[inst].span).collect();
+    division
 }
 
 struct Finder<'a> {

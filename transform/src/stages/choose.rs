@@ -5,6 +5,7 @@ use asterix_analysis::memory::Memory;
 use asterix_analysis::streams::{Pipeline, Program, Size, Subject, pipeline};
 use asterix_ir::{Function, InstId, Iterations, Module, Op, RegionId, SymbolId};
 use asterix_oracle::Prices;
+use asterix_oracle::forecast::Division;
 
 use super::layout::{Home, Layout};
 use super::words;
@@ -37,6 +38,20 @@ pub(super) struct Plan {
     pub estimate: i64,
     /// The most bytes of a block that is copied, where only the running program knows its size.
     pub max_copied: Vec<Option<i64>>,
+}
+
+impl Plan {
+    pub fn division(&self, func: &Function) -> Division {
+        let pipeline = &self.pipeline;
+        let units = pipeline.body.units.iter().zip(&pipeline.stages);
+        let parts = units.map(|(unit, stage)| {
+            (stage.is_some_and(|stage| !stage.is_pure()), unit.cycles, unit.insts.clone())
+        });
+        let mut division = Division::of(func, parts);
+        division.replayed = pipeline.replay.cycles / pipeline.cycles.iter().sum::<f64>();
+        (division.handover, division.overlaps) = (HANDOVER * self.layout.passed.len() as f64, true);
+        division
+    }
 }
 
 #[derive(Default)]

@@ -49,7 +49,11 @@ pub(crate) fn stage_loops(module: &mut Module, memory: &Memory, parallel: Parall
         }
         let entries = Entries::declare(module, &choice.plans);
         let Some(func) = module.functions.get_mut(&id) else { continue };
-        choice.plans.iter().for_each(|plan| open::apply(func, plan, &entries));
+        for plan in &choice.plans {
+            let source = func[plan.looping].op.loop_tag().and_then(|tag| tag.source);
+            done.divisions.extend(source.map(|source| (source, plan.division(func))));
+            open::apply(func, plan, &entries);
+        }
         crate::scalar::clean(func);
         done.changed = true;
     }

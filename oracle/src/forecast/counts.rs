@@ -1,0 +1,135 @@
+//! Scales each simulated loop and recursion to the counts of a profile.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use asterix_ir::{LoopId, Span};
+use asterix_machine::Machine;
+
+use crate::kinetics::{Cost, Kind, Node, NodeId, Simulation};
+use crate::tasks::cycles_of_operations;
+
+/// How far a profile's operations may exceed the simulated instructions before some are taken to be unreached.
+const SLACK: f64 = 3.0;
+
+/// Of an average run.
+#[derive(Clone, Debug, Default)]
+pub struct Counts {
+    /// In operations.
+    pub work: f64,
+    pub loops: BTreeMap<LoopId, LoopCount>,
+    /// By the name of the function.
+    pub calls: BTreeMap<String, f64>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LoopCount {
+    pub span: Span,
+    pub entries: f64,
+    pub iterations: f64,
+    pub work: f64,
+}
+
+type Factors = BTreeMap<LoopId, f64>;
+
+impl Counts {
+    /// The iterations of a reshaped loop are not those of the source, so it follows its `plain` form.
+    pub(super) fn correct<'s>(
+        &self,
+        plain: &mut Simulation,
+        others: impl Iterator<Item = &'s mut Simulation>,
+        shared: &BTreeSet<LoopId>,
+        machine: &Machine,
+    ) {
+        let of_plain = self.factors(&plain.nodes);
+        self.scale(&mut plain.nodes, &of_plain);
+        let unreached = self.unreached(&plain.nodes, shared, machine);
+        for simulation in others {
+            let mut factors = self.factors(&simulation.nodes);
+            for source in
+                simulation.nodes.iter().filter(|node| node.is_reshaped).filter_map(|node| node.source)
+            {
+                factors.insert(source, of_plain.get(&source).copied().unwrap_or(1.0));
+            }
+            self.scale(&mut simulation.nodes, &factors);
+            let is_missing = |node: &&Node| node.source.is_none_or(|source| !factors.contains_key(&source));
+            simulation.nodes.extend(unreached.iter().filter(is_missing).cloned());
+            simulation.assumptions.retain(|assumption| !assumption.guess.is_about_counts());
+        }
+        plain.nodes.extend(unreached);
+    }
+
+    fn factors(&self, nodes: &[Node]) -> Factors {
+        let mut simulated = Factors::new();
+        for node in nodes.iter().filter(|node| node.kind == Kind::Loop) {
+            node.source.into_iter().for_each(|source| {
+                *simulated.entry(source).or_default() += node.cost.entries + node.cost.iterations
+            });
+        }
+        let factor = |(source, simulated): (LoopId, f64)| {
+            self.loops
+                .get(&source)
+                .map(|seen| (source, (seen.entries + seen.iterations) / simulated.max(1.0)))
+        };
+        simulated.into_iter().filter_map(factor).collect()
+    }
+
+    fn scale(&self, nodes: &mut [Node], factors: &Factors) {
+        let recursions = self.recursions(nodes);
+        // For each node, how much more often its own code runs.
+        let mut runs = vec![1.0; nodes.len()];
+        for (at, node) in nodes.iter_mut().enumerate().skip(1) {
+            let (outer, of_loop) = (runs[node.parent.0], node.source.and_then(|source| factors.get(&source)));
+            runs[at] = match &node.kind {
+                Kind::Loop => of_loop.copied(),
+                Kind::Call { name, .. } => recursions.get(&**name).copied(),
+                _ => None,
+            }
+            .unwrap_or(outer);
+            let Cost { entries, iterations, rows, largest, faults, .. } = node.cost;
+            let is_inner_call = matches!(node.kind, Kind::Call { .. }) && runs[at] == outer;
+            node.cost = Cost {
+                entries: entries * if is_inner_call { runs[at] } else { outer },
+                iterations: iterations * of_loop.unwrap_or(&outer),
+                rows: rows * outer,
+                largest: largest * outer,
+                faults,
+                ..node.cost * runs[at]
+            };
+            node.is_guessed = false;
+        }
+    }
+
+    /// The factors of the functions whose calls were partly skipped.
+    fn recursions(&self, nodes: &[Node]) -> BTreeMap<String, f64> {
+        let mut simulated = BTreeMap::<&str, (f64, bool)>::new();
+        for node in nodes {
+            if let Kind::Call { name, .. } = &node.kind {
+                let (calls, is_guessed) = simulated.entry(name).or_default();
+                (*calls, *is_guessed) = (*calls + node.cost.entries, *is_guessed || node.is_guessed);
+            }
+        }
+        let guessed = simulated.into_iter().filter(|&(_, (_, is_guessed))| is_guessed);
+        guessed
+            .filter_map(|(name, (calls, _))| Some((name.to_owned(), self.calls.get(name)? / calls)))
+            .collect()
+    }
+
+    /// Nodes for the work that the simulation never came to: shared loops, and all else as one serial part.
+    fn unreached(&self, nodes: &[Node], shared: &BTreeSet<LoopId>, machine: &Machine) -> Vec<Node> {
+        let mut left = self.work - SLACK * nodes.iter().map(|node| node.cost.instructions).sum::<f64>();
+        let reached: BTreeSet<LoopId> = nodes.iter().filter_map(|node| node.source).collect();
+        let mut node = |kind, source, LoopCount { span, entries, iterations, work }| {
+            let instructions = work.min(left);
+            let cycles = cycles_of_operations(instructions, machine);
+            left -= instructions;
+            let cost = Cost { entries, iterations, instructions, cycles, busy: cycles, ..Cost::default() };
+            (instructions > 0.0).then(|| Node { source, cost, parent: NodeId(0), ..Node::new(kind, span) })
+        };
+        let loops =
+            shared.difference(&reached).filter_map(|&id| node(Kind::Prune, Some(id), *self.loops.get(&id)?));
+        let mut found: Vec<Node> = loops.collect();
+        let rest = LoopCount { span: Span::NONE, entries: 1.0, iterations: 1.0, work: self.work };
+        found.extend(node(Kind::Loop, None, rest));
+        found
+    }
+}
