@@ -33,12 +33,14 @@ impl Machine {
         Ok(())
     }
 
+    fn latency(&self, step: impl Fn(f64) -> f64) -> f64 {
+        self.cycles(each(STEPS, || (0..STEPS).fold(black_box(1.5), |x, _| step(x))))
+    }
+
     fn time_instructions(&mut self) {
-        let latency = |step: fn(f64) -> f64| {
-            self.cycles(each(STEPS, || (0..STEPS).fold(black_box(1.5), |x, _| step(x))))
-        };
-        let call = latency(|x| x * 1.000_000_1);
-        let (float_divide, square_root) = (latency(|x| 1.7 / x), latency(|x| x.sqrt() + 1.0) - call);
+        let float = self.latency(|x| x * 1.000_000_1);
+        let (float_divide, square_root) =
+            (self.latency(|x| 1.7 / x), self.latency(|x| x.sqrt() + 1.0) - float);
         let calls =
             each(STEPS / 4, || (0..STEPS / 4).map(|at| black_box(at as f64 * 1e-4).sin()).sum::<f64>());
         // Half of the random branches go astray.
@@ -46,7 +48,7 @@ impl Machine {
         self.costs.math_call = self.cycles(calls);
         self.costs.misprediction = self.cycles(misprediction).max(1.0);
         (self.costs.float, self.costs.float_divide, self.costs.square_root) =
-            (call, float_divide, square_root.max(1.0));
+            (float, float_divide, square_root.max(1.0));
     }
 
     fn time_caches(&mut self) {

@@ -1,6 +1,6 @@
 //! A machine as the models see it. `detect` looks at this one, `calibrate` times it, and `file` reads any other.
 //!
-//! The defaults are what `calibrate` finds on a recent x86-64 core, rounded.
+//! The defaults are rounded from what microbenchmarks find on a recent x86-64 virtual machine.
 
 mod calibrate;
 mod detect;
@@ -124,7 +124,7 @@ impl Costs {
         float_divide: 13.0,
         square_root: 18.0,
         misprediction: 17.0,
-        math_call: 30.0,
+        math_call: 49.0,
     };
 }
 
@@ -142,7 +142,7 @@ impl Default for Machine {
             cores: 8,
             gigahertz: 3.5,
             vector_bits: 256,
-            caches: vec![level(32, 8, 5.0, 64.0), level(1024, 8, 14.0, 24.0), level(32_768, 16, 50.0, 16.0)],
+            caches: vec![level(32, 8, 5.0, 64.0), level(1024, 8, 14.0, 24.0), level(32_768, 16, 80.0, 12.0)],
             memory: Memory::default(),
             storage: Storage::default(),
             threads: Threads::default(),
@@ -155,24 +155,24 @@ impl Default for Machine {
 impl Default for Memory {
     fn default() -> Memory {
         Memory {
-            latency_ns: 120.0,
-            core_gb_per_s: 20.0,
-            total_gb_per_s: 35.0,
-            page_fault_ns: 1500.0,
-            page_fault_speedup: 1.7,
+            latency_ns: 200.0,
+            core_gb_per_s: 18.0,
+            total_gb_per_s: 27.0,
+            page_fault_ns: 3000.0,
+            page_fault_speedup: 1.9,
         }
     }
 }
 
 impl Default for Storage {
     fn default() -> Storage {
-        Storage { gb_per_s: 2.0 }
+        Storage { gb_per_s: 4.0 }
     }
 }
 
 impl Default for Threads {
     fn default() -> Threads {
-        Threads { fork_ns: 250.0, start_ns: 30_000.0, efficiency: 0.96 }
+        Threads { fork_ns: 250.0, start_ns: 45_000.0, efficiency: 0.96 }
     }
 }
 

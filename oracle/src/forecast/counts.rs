@@ -58,6 +58,31 @@ impl Counts {
         plain.nodes.extend(unreached);
     }
 
+    /// Two samples of irregular code differ by chance, so one takes the other's counts before their times are compared.
+    pub(super) fn align(nodes: &mut [Node], model: &[Node]) {
+        let mut counts = Counts::default();
+        for Node { kind, source, span, cost, is_guessed, .. } in model {
+            match (kind, source) {
+                (Kind::Call { name, .. }, _) => {
+                    *counts.calls.entry(name.to_string()).or_default() += cost.entries
+                }
+                (Kind::Loop, &Some(source)) if *is_guessed => {
+                    let blank = LoopCount { span: *span, entries: 0.0, iterations: 0.0, work: 0.0 };
+                    let count = counts.loops.entry(source).or_insert(blank);
+                    (count.entries, count.iterations) =
+                        (count.entries + cost.entries, count.iterations + cost.iterations);
+                }
+                _ => {}
+            }
+        }
+        model
+            .iter()
+            .filter(|node| node.is_reshaped)
+            .filter_map(|node| node.source)
+            .for_each(|source| _ = counts.loops.remove(&source));
+        counts.scale(nodes, &counts.factors(nodes));
+    }
+
     fn factors(&self, nodes: &[Node]) -> Factors {
         let mut simulated = Factors::new();
         for node in nodes.iter().filter(|node| node.kind == Kind::Loop) {
@@ -86,9 +111,8 @@ impl Counts {
             }
             .unwrap_or(outer);
             let Cost { entries, iterations, rows, largest, faults, .. } = node.cost;
-            let is_inner_call = matches!(node.kind, Kind::Call { .. }) && runs[at] == outer;
             node.cost = Cost {
-                entries: entries * if is_inner_call { runs[at] } else { outer },
+                entries: entries * outer,
                 iterations: iterations * of_loop.unwrap_or(&outer),
                 rows: rows * outer,
                 largest: largest * outer,

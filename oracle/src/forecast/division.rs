@@ -15,10 +15,12 @@ pub struct Division {
     pub replayed: f64,
     /// The cycles that an iteration spends on passing values between its parts.
     pub handover: f64,
-    /// The accesses that are checked, unless they move evenly.
+    /// The accesses that are checked one by one.
     pub checked: BTreeSet<Span>,
     /// The ordered part runs beside the shared one, and does not take turns with it.
     pub overlaps: bool,
+    /// The threads meet after one iteration each.
+    pub is_stepwise: bool,
 }
 
 impl Division {

@@ -86,6 +86,7 @@ pub fn forecast(subject: &Subject, machine: &Machine) -> Forecast {
     if let Some(counts) = &subject.counts {
         counts.correct(&mut plain, [&mut parallel].into_iter().chain(&mut serial), &subject.shared, machine);
     }
+    Counts::align(&mut plain.nodes, &serial.as_ref().unwrap_or(&parallel).nodes);
     let model = |nodes| Model::new(nodes, subject.divisions, machine);
     let (plain, serial, built) =
         (model(plain.nodes), serial.map(|run| model(run.nodes)), model(parallel.nodes));

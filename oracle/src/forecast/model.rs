@@ -213,7 +213,10 @@ impl<'a> Model<'a> {
                 } else {
                     ordered + shared * part
                 };
-                (time / cost.cycles, 1.0)
+                (
+                    time / cost.cycles,
+                    if division.is_stepwise { cost.iterations / cost.entries / cores } else { 1.0 },
+                )
             }
         };
         let faults = cost.faults * machine.cycles(machine.memory.page_fault_ns);

@@ -129,15 +129,15 @@ impl Model<'_> {
     fn outermost_copies(
         &self,
         id: NodeId,
-        around: &mut Vec<Span>,
+        around: &mut Vec<Option<Place>>,
         is_idle: bool,
         found: &mut Vec<(NodeId, bool)>,
     ) {
-        let span = self.nodes[id.0].span;
-        if !around.contains(&span) {
+        let place = self.place(id);
+        if !around.contains(&place) {
             found.push((id, is_idle));
         }
-        around.push(span);
+        around.push(place);
         let is_idle = is_idle && !self.is_shared(id, self.machine.cores);
         self.children[id.0].iter().for_each(|&child| self.outermost_copies(child, around, is_idle, found));
         around.pop();

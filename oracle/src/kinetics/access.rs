@@ -5,7 +5,7 @@ use asterix_machine::cache::LINE_BYTES;
 use super::code::Step;
 use super::memory::{MAX_BYTES, Memory, Place};
 use super::pipeline::later;
-use super::{Simulator, Slot};
+use super::{Origin, Simulator, Slot};
 
 /// A prefetcher follows any stream that moves less than this.
 const NEAR: u64 = 2 * LINE_BYTES;
@@ -23,7 +23,7 @@ impl Simulator<'_> {
         for lane in 0..step.lanes {
             let value = self.memory.read(address.bits.wrapping_add(lane as u64 * size), size);
             self.slots[step.result + lane] =
-                Slot { ready, is_guess: value.is_guess || address.is_guess, ..value };
+                Slot { ready, origin: value.origin.max(address.origin), ..value };
         }
         self.pipeline.retire(ready);
     }
@@ -49,6 +49,7 @@ impl Simulator<'_> {
     fn access(&mut self, step: &Step, address: Slot, start: f64, is_store: bool) -> f64 {
         let size = step.lane_bytes * step.lanes as u64;
         self.ledger.pending.accesses += 1.0;
+        self.ledger.pending.checks += f64::from(step.is_checked);
         let Some(mut place) = self.memory.place(address.bits, size) else {
             return self.caches.arrival(start, 0, true);
         };
@@ -60,13 +61,10 @@ impl Simulator<'_> {
         let is_regular = stride == stream.stride;
         (stream.last, stream.stride) = (address.bits, stride);
         // A subscript that skipped code would have computed is stuck at one value here, but could be anything.
-        let is_lost = address.is_guess && stride == 0;
+        let is_lost = address.origin == Origin::Guessed && stride == 0;
         if is_lost {
             place =
                 self.memory.scattered(place, (self.steps as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 16);
-        }
-        if step.is_checked && (is_lost || !is_regular) {
-            self.ledger.pending.checks += 1.0;
         }
         // A store waits in a buffer for its line.
         let is_foreseen = is_store || !is_lost && (is_regular || stride.unsigned_abs() <= NEAR);

@@ -142,7 +142,9 @@ impl<'a> Simulator<'a> {
         self.calls.recursions += 1;
         if is_short(self) && self.calls.sibling.as_ref().is_some_and(|sibling| sibling.family == code.family)
         {
-            self.repeat_sibling(code.span);
+            self.ledger.doubt(node);
+            self.assume(code.span, Guess::Recursion);
+            self.repeat_sibling();
             return Flow::Yield;
         }
         let (mark, recursions) = (self.mark(), self.calls.recursions);
@@ -160,9 +162,8 @@ impl<'a> Simulator<'a> {
         flow
     }
 
-    fn repeat_sibling(&mut self, span: Span) {
+    fn repeat_sibling(&mut self) {
         let Some(sibling) = self.calls.sibling.take() else { return };
-        self.assume_here(span, Guess::Recursion);
         self.ledger.replay(&sibling.entries);
         self.skip_accesses(sibling.mark, 1.0);
         self.passing.clone_from(&sibling.results);

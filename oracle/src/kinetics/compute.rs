@@ -6,21 +6,21 @@ use asterix_ir::{BinOp, Cast, Cmp, Op, Scalar, Type, UnOp, fold};
 
 use super::code::Step;
 use super::pipeline::later;
-use super::{Simulator, Slot};
+use super::{Origin, Simulator, Slot};
 
 impl Simulator<'_> {
     #[inline]
     pub(super) fn compute(&mut self, step: &Step, gap: f64) {
-        let (mut operands, mut is_guess) = (0.0, false);
+        let (mut operands, mut origin) = (0.0, Origin::Computed);
         for &arg in &step.args {
             operands = later(operands, self.slots[arg].ready);
-            is_guess |= self.slots[arg].is_guess;
+            origin = origin.max(self.slots[arg].origin);
         }
         let ready = self.pipeline.issue(gap, operands) + step.latency;
         self.pipeline.retire(ready);
         for lane in 0..step.lanes {
             let bits = self.lane(step, lane) & u64::MAX >> (64 - width(step.to));
-            self.slots[step.result + lane] = Slot { bits, ready, is_guess };
+            self.slots[step.result + lane] = Slot { bits, ready, origin };
         }
     }
 

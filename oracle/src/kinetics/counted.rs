@@ -8,7 +8,7 @@ use asterix_ir::Type;
 use super::assumption::GUESSED_TRIPS;
 use super::code::{Nest, Step};
 use super::control::Flow;
-use super::{Guess, Mark, Simulator, Slot, compute};
+use super::{Guess, Mark, Origin, Simulator, Slot, compute};
 
 /// A loop gets this many steps, however few are left.
 pub(super) const MIN_STEPS: i64 = 400;
@@ -18,6 +18,9 @@ const CENTRES: [f64; 2] = [0.4226, 0.5774];
 const WINDOWS_OF_TILES: u64 = 16;
 /// A parallel loop with no more parts than this runs each, since the largest may decide its time.
 const FEW_PARTS: u64 = 16;
+
+/// Bounds from sampled data that give this many times the usual count lie on two sides of a gap.
+const OUTLIER: u64 = 32;
 
 /// The values of a loop's counters at some iteration, from which their pace can be seen.
 pub(super) struct Pace {
@@ -39,10 +42,18 @@ impl<'a> Simulator<'a> {
         let (body, [start, end]) = (&nest.blocks[0], [0, 1].map(|at| self.slots[step.args[at]]));
         let distance = i128::from(end.bits as i64) - i128::from(start.bits as i64);
         let mut count = (distance.max(0) as u64).div_ceil(stride.into());
-        let is_guess = start.is_guess || end.is_guess;
-        if count == 0 && is_guess && stride == 1 {
-            self.assume_here(nest.inst.span, Guess::UnknownBounds);
-            count = GUESSED_TRIPS;
+        let usual = self.usual_trips[step.site];
+        match start.origin.max(end.origin) {
+            Origin::Guessed if stride == 1 && (count == 0 || start.origin != Origin::Computed) => {
+                self.assume_here(nest.inst.span, Guess::UnknownBounds);
+                count = GUESSED_TRIPS;
+            }
+            Origin::Computed => {}
+            _ => {
+                let is_outlier = |&usual: &u64| count / OUTLIER > usual.max(GUESSED_TRIPS);
+                count = usual.filter(is_outlier).unwrap_or(count);
+                self.usual_trips[step.site] = Some(usual.map_or(count, |usual| usual.midpoint(count)));
+            }
         }
         self.pass(&nest.inputs[2..]);
         self.bind(&body.params[1..]);
@@ -101,7 +112,10 @@ impl<'a> Simulator<'a> {
         self.sample(rows.saturating_mul(columns), WINDOWS_OF_TILES, &[], limit, |this, number, limit| {
             this.passing = [number / columns, number % columns].map(Slot::of).into();
             this.bind(&tile.params);
-            this.block(tile, limit)
+            let outer = this.memory.tile.replace(this.steps as u64);
+            let flow = this.block(tile, limit);
+            this.memory.tile = outer;
+            flow
         })
     }
 
@@ -167,9 +181,9 @@ impl<'a> Simulator<'a> {
         limit: i64,
     ) -> Flow {
         let (start, mut mark) = (sampler.next, self.mark());
-        // The first iteration after a jump finds the caches cold.
+        // The first iterations after a jump find the caches cold.
         if length >= 3 {
-            let flow = self.stretch(sampler, mark, start + 1, |_, _| false);
+            let flow = self.stretch(sampler, mark, start + (length / 4).max(1), |this, _| this.steps < limit);
             if flow != Flow::Yield {
                 return flow;
             }

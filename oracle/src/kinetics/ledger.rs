@@ -146,8 +146,8 @@ impl Ledger {
         id
     }
 
-    pub fn doubt(&mut self) {
-        self.nodes[self.current.0].is_guessed = true;
+    pub fn doubt(&mut self, node: NodeId) {
+        self.nodes[node.0].is_guessed = true;
     }
 
     pub fn settle(&mut self, now: f64) {

@@ -11,7 +11,7 @@ use asterix_machine::cache::{LINE_BITS, LINE_BYTES};
 use rustc_hash::FxHashMap;
 
 use super::caches::Caches;
-use super::{NodeId, Slot};
+use super::{NodeId, Origin, Slot};
 
 const OFFSET_BITS: u32 = 40;
 pub(super) const MAX_BYTES: u64 = 1 << (OFFSET_BITS - 1);
@@ -50,6 +50,8 @@ struct Object {
     /// Of a large one: who first touched it, and the bytes that were reached.
     touched: Option<(NodeId, Range<u64>)>,
     is_huge: bool,
+    /// The last tile that used it, and from where to where.
+    tiled: (u64, Range<u64>),
 }
 
 struct Line {
@@ -92,6 +94,8 @@ pub(super) struct Memory {
     latest_mark: usize,
     next_address: u64,
     next_key: u64,
+    /// Tells the tile that is running from all others.
+    pub tile: Option<u64>,
 }
 
 pub(super) fn address_of(symbol: SymbolId) -> u64 {
@@ -101,6 +105,10 @@ pub(super) fn address_of(symbol: SymbolId) -> u64 {
 /// The number of the symbol, if there is one, that starts here.
 pub(super) fn symbol_at(pointer: u64) -> Option<usize> {
     ((pointer >> OFFSET_BITS) as usize).checked_sub(1).filter(|_| pointer.trailing_zeros() >= OFFSET_BITS)
+}
+
+fn extend(reach: &mut Range<u64>, offset: u64) {
+    *reach = reach.start.min(offset)..reach.end.max(offset);
 }
 
 impl Place {
@@ -201,14 +209,19 @@ impl Memory {
             None => (0..size)
                 .rfold(0, |bits, at| bits << 8 | self.written(place.plus(at), 1).map_or(0, |byte| byte.bits)),
         };
-        Some(Slot { bits, ready: 0.0, is_guess: line.guessed >> at & 1 != 0 })
+        let origin = if object.is_partial { Origin::Sampled } else { Origin::Computed };
+        Some(Slot {
+            bits,
+            ready: 0.0,
+            origin: if line.guessed >> at & 1 != 0 { Origin::Guessed } else { origin },
+        })
     }
 
     fn unwritten(&self, place: Place, size: u64) -> Slot {
         let Object { is_partial, pattern, background, scatter, .. } = &self.objects[place.object];
         let bits = u64::from_le_bytes([*background; 8]) >> (64 - 8 * size);
         if !is_partial || pattern.is_empty() {
-            return Slot { bits, ready: 0.0, is_guess: *is_partial && *scatter > 0 };
+            return if *is_partial && *scatter > 0 { Slot::guess(bits) } else { Slot::of(bits) };
         }
         let within =
             (place.offset as i64 - pattern.start as i64).rem_euclid((pattern.end - pattern.start) as i64);
@@ -233,7 +246,8 @@ impl Memory {
         line.bytes[at as usize..][..size as usize]
             .copy_from_slice(&value.bits.to_le_bytes()[..size as usize]);
         line.written |= mask;
-        line.guessed = if value.is_guess { line.guessed | mask } else { line.guessed & !mask };
+        line.guessed =
+            if value.origin == Origin::Guessed { line.guessed | mask } else { line.guessed & !mask };
     }
 
     pub fn write_bytes(&mut self, pointer: u64, bytes: &[u8]) {
@@ -322,7 +336,20 @@ impl Memory {
     pub fn fetch(&mut self, place: Place, node: NodeId, caches: &mut Caches) -> usize {
         let object = &mut self.objects[place.object];
         let line = (object.address + place.offset) >> LINE_BITS;
+        // A tile fits the second level, but its samples seldom meet. So all between its addresses counts as fetched.
+        let is_in_tile = self.tile.is_some_and(|tile| {
+            let (last, reach) = &mut object.tiled;
+            if std::mem::replace(last, tile) != tile {
+                *reach = place.offset..place.offset;
+            }
+            let is_within = reach.contains(&place.offset);
+            extend(reach, place.offset);
+            is_within
+        });
         let misses = caches.misses(line, |level, era| {
+            if is_in_tile && level > 0 {
+                return true;
+            }
             let (then, lines) = object.fetched[level];
             let rank = (line.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 40) as f32 / (1 << 24) as f32;
             then == era as u32 && rank * ((object.size / LINE_BYTES + 1) as f32) < lines
@@ -330,7 +357,7 @@ impl Memory {
         if misses > 0 {
             if object.size >= LARGE {
                 let (_, reach) = object.touched.get_or_insert((node, place.offset..place.offset));
-                *reach = reach.start.min(place.offset)..reach.end.max(place.offset);
+                extend(reach, place.offset);
             }
             self.use_of(place.object).misses[..misses].iter_mut().for_each(|count| *count += 1.0);
         }

@@ -69,8 +69,18 @@ struct Slot {
     bits: u64,
     /// The cycle in which it is computed.
     ready: f64,
-    /// It comes from data that the simulation does not have.
-    is_guess: bool,
+    origin: Origin,
+}
+
+/// How far a value can be trusted.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Origin {
+    #[default]
+    Computed,
+    /// From an object that skipped code would have written: typical, but it may not fit its neighbours.
+    Sampled,
+    /// From data that the simulation does not have.
+    Guessed,
 }
 
 impl Slot {
@@ -79,7 +89,7 @@ impl Slot {
     }
 
     fn guess(bits: u64) -> Slot {
-        Slot { is_guess: true, ..Slot::of(bits) }
+        Slot { origin: Origin::Guessed, ..Slot::of(bits) }
     }
 }
 
@@ -91,6 +101,8 @@ struct Simulator<'a> {
     passing: Vec<Slot>,
     /// For each instruction that accesses memory.
     streams: Vec<Stream>,
+    /// For each counted loop, its recent trip count.
+    usual_trips: Vec<Option<u64>>,
     memory: Memory,
     caches: Caches,
     pipeline: Pipeline,
@@ -124,6 +136,7 @@ pub(crate) fn simulate(module: &Module, setup: &Setup) -> Simulation {
         slots,
         passing: Vec::new(),
         streams: vec![Stream::default(); program.sites],
+        usual_trips: vec![None; program.sites],
         library: library::State::new(module, &mut memory),
         memory,
         caches: Caches::of(setup.machine),
@@ -196,7 +209,7 @@ impl Simulator<'_> {
 
     /// As [`Self::assume`], of what decides the cost of the current node.
     fn assume_here(&mut self, span: Span, guess: Guess) {
-        self.ledger.doubt();
+        self.ledger.doubt(self.ledger.current);
         self.assume(span, guess);
     }
 

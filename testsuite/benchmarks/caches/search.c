@@ -2,7 +2,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#define N 100003
+#define N 1000003
 
 static int keys[N];
 

@@ -29,7 +29,10 @@ pub fn run(asterix: &Path) -> Result<()> {
         programs::find(&[Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks/caches")], Size::Default)?
     {
         let file = &program.files[0];
-        process::succeed(Command::new(asterix).args(["build", "--serial", "-o"]).arg(&executable).arg(file))?;
+        // Unlike `build`, this keeps to instructions that valgrind knows.
+        process::succeed(
+            Command::new(asterix).args(["cc", "--serial", "-O2", "-o"]).arg(&executable).arg(file),
+        )?;
         let output = format!("--cachegrind-out-file={}", counts.display());
         process::succeed(Command::new("valgrind").args(CACHEGRIND).arg(output).arg(&executable))?;
         let counted = data_misses(&fs::read_to_string(&counts)?).context("cachegrind wrote no summary")?;

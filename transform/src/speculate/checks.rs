@@ -26,6 +26,9 @@ impl Piece<'_> {
     pub(super) fn guard_access(&mut self, b: &mut Builder, inst: InstId, duties: &[Duty]) {
         let (args, touches) =
             (b.func[inst].args.clone(), self.touches.get(&inst).cloned().unwrap_or_default());
+        if !touches.is_empty() && !duties.contains(&Duty::All) {
+            self.checked.remove(&b.func[inst].span);
+        }
         for (touch, &duty) in touches.iter().zip(duties) {
             let address = args[touch.operand];
             let Place::Buffers(buffers) = &touch.place else {

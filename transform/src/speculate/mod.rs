@@ -62,11 +62,10 @@ pub(crate) fn speculate(module: &mut Module, memory: &Memory, parallel: Parallel
                 words::describe(module, &func, for_loop, &plan),
             );
             findings.remarks.extend(source.map(|source| Remark { source, says, words }));
-            findings
-                .divisions
-                .extend(source.map(|source| (source, division(&func, for_loop, &plan, &prices))));
+            let mut division = division(&func, for_loop, &plan, &prices);
             let options = rounds::Options { always: parallel == Parallel::Always, watches_errno };
-            rounds::emit(module, &mut func, for_loop, &plan, options);
+            division.checked = rounds::emit(module, &mut func, for_loop, &plan, options);
+            findings.divisions.extend(source.map(|source| (source, division)));
             changed.push(function);
             budget = left;
         }
@@ -93,7 +92,7 @@ fn division(func: &Function, for_loop: InstId, plan: &Speculation, prices: &Pric
         .filter(|inst| plan.replayed.contains(inst) && func[**inst].regions.is_empty());
     division.replayed =
         replayed.map(cycles).sum::<f64>() / func[body].insts.iter().map(cycles).sum::<f64>().max(1.0);
-    division.checked = plan.touches.keys().map(|&inst| func[inst].span).collect();
+    division.is_stepwise = plan.one_by_one;
     division
 }
 

@@ -1,7 +1,9 @@
 //! One piece of a round: the heads of some iterations in a row, on private windows.
 
+use std::collections::BTreeSet;
+
 use asterix_analysis::scratch::{Part, Place, Shape, Touch};
-use asterix_ir::{BinOp, Builder, Exit, InstId, Op, Target, Type, Value, Values};
+use asterix_ir::{BinOp, Builder, Exit, InstId, Op, Span, Target, Type, Value, Values};
 use rustc_hash::FxHashMap;
 
 use super::rounds::{Rounds, ordered, read, write};
@@ -43,6 +45,9 @@ pub(super) struct Piece<'a> {
     /// Set if the loop is fenced: the address of the turns that inner loops may still take.
     pub fuel: Option<Value>,
     pub touches: FxHashMap<InstId, Vec<Touch>>,
+    /// It has only one iteration.
+    pub is_single: bool,
+    pub checked: &'a mut BTreeSet<Span>,
 }
 
 pub(super) fn emit(
@@ -68,7 +73,9 @@ pub(super) fn emit(
         b.for_loop(ordered(), [first, end], &[], |b, slot, _| {
             let (head, touches) = head(rounds, b, [next, slot, records], stop);
             let windows = windows.clone();
-            Piece { module: rounds.module, windows, views, stop, fuel, touches }.guard_head(b, head);
+            let (is_single, checked) = (plan.one_by_one, &mut rounds.checked);
+            Piece { module: rounds.module, windows, views, stop, fuel, touches, is_single, checked }
+                .guard_head(b, head);
             Values::new()
         });
         Exit::yields(&[Ending::Done as i64, 0, 0].map(|word| b.i64(word)))

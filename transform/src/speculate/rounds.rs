@@ -9,11 +9,13 @@
 //!
 //! A piece never takes an exit: it fails, and the original loop gets there.
 
+use std::collections::BTreeSet;
+
 use asterix_analysis::loops::{CarriedKind, Poly, identity};
 use asterix_analysis::scratch::{Buffer, Carry, Part, Shape, Speculation, known_size};
 use asterix_ir::{
     BinOp, Builder, Cast, Cmp, Copier, Data, Exit, Function, InstId, Iterations, Linkage, LoopTag, Module,
-    Op, Region, Substitution, Symbol, SymbolKind, Target, Type, Value, Values, Wrap,
+    Op, Region, Span, Substitution, Symbol, SymbolKind, Target, Type, Value, Values, Wrap,
 };
 
 use rustc_hash::FxHashSet;
@@ -48,6 +50,8 @@ pub(super) struct Rounds<'a> {
     site: Value,
     /// Of each buffer, in scope ahead of the loop: its root, and its size if that is known.
     pub roots: Vec<(Value, Option<Value>)>,
+    /// The accesses that have no version without their own check, so far.
+    pub checked: BTreeSet<Span>,
 }
 
 /// What an iteration leaves for its later parts: values, and whole locals.
@@ -59,13 +63,15 @@ pub(super) struct Record {
     pub size: i64,
 }
 
+/// Gives the accesses that are checked one by one, even at best.
 pub(super) fn emit(
     module: &mut Module,
     func: &mut Function,
     place: InstId,
     plan: &Speculation,
     options: Options,
-) {
+) -> BTreeSet<Span> {
+    let checked = plan.touches.keys().map(|&inst| func[inst].span).collect();
     let original = vacate(func, place);
     let (old, body) = (func[original].clone(), func[func[original].regions[0]].clone());
     prepare(func, original, plan);
@@ -82,7 +88,7 @@ pub(super) fn emit(
         .iter()
         .map(|buffer| (before.value(&mut b, buffer.root), size(module, &mut b, buffer)))
         .collect();
-    let mut this = Rounds { module, plan, body, record, round, site, roots };
+    let mut this = Rounds { module, plan, body, record, round, site, roots, checked };
 
     let (start, end) = (old.args[0], b.binary(BinOp::SMax, old.args[1], old.args[0]));
     let (trips, zero) = (b.binary(BinOp::Sub, end, start), b.i64(0));
@@ -124,6 +130,7 @@ pub(super) fn emit(
     b.func[turns].regions.push(turn);
     let (results, insts, region) = (b.func[turns].results.clone(), b.finish(), func[place].regions[0]);
     (func[region].insts, func[region].exit) = (insts, Exit::yields(&results));
+    this.checked
 }
 
 pub(super) fn ordered() -> LoopTag {

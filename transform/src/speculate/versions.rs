@@ -70,7 +70,11 @@ impl Piece<'_> {
             .into_iter()
             .filter_map(|(old, duties)| Some((copier.copy_of(old)?, duties)))
             .collect();
+        // A piece of one iteration has seldom written the whole of an object.
+        let needs_whole = test.needs.iter().any(|need| matches!(need, Need::Whole { written: true, .. }));
+        let still_checked = (self.is_single && needs_whole).then(|| self.checked.clone());
         self.guard_regions(b, versions[0], None, &eased, pays_by_turn);
+        still_checked.into_iter().for_each(|spans| *self.checked = spans);
         // An exact range that fails now would fail in part further in.
         let is_rough = depth == Some(0)
             || test.needs.iter().any(|need| matches!(need, Need::Whole { .. }))

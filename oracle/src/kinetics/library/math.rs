@@ -82,6 +82,6 @@ impl Simulator<'_> {
         self.spend(cycles);
         self.pipeline.retire(ready);
         self.passing.clear();
-        self.passing.push(Slot { bits, ready, is_guess: x.is_guess || y.is_guess });
+        self.passing.push(Slot { bits, ready, origin: x.origin.max(y.origin) });
     }
 }
