@@ -97,7 +97,7 @@ impl<'a> Simulator<'a> {
         self.pass(&nest.inputs[1..]);
         let callee = symbol_at(self.slots[step.args[0]].bits).and_then(|at| self.program.callees.get(at));
         let run = |this: &mut Self| match callee {
-            Some(Callee::Code(code)) => return this.enter(code, false, limit),
+            Some(Callee::Code(code)) => this.enter(code, false, limit),
             Some(Callee::Math(math)) => {
                 this.mathematics(math);
                 Flow::Yield

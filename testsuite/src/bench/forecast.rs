@@ -96,7 +96,7 @@ fn report(rows: &[Row]) -> String {
             cost.time.as_secs_f64(),
         ];
         [
-            &[program.clone()],
+            std::slice::from_ref(program),
             &figures.map(|figure| format!("{figure:.2}"))[..],
             &[(cost.peak_memory >> 20).to_string()],
         ]

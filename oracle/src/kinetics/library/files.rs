@@ -44,7 +44,7 @@ impl Default for Files {
             format!(
                 "{}{}",
                 at.wrapping_mul(0x9e37_79b9) / 64 % GUESSED_NUMBER,
-                if at % 8 == 0 { '\n' } else { ' ' }
+                if at.is_multiple_of(8) { '\n' } else { ' ' }
             )
         };
         let text: String = [format!("{GUESSED_NUMBER}\n")].into_iter().chain((1..=4096).map(word)).collect();
