@@ -13,6 +13,8 @@ mod inputs;
 mod machines;
 mod output;
 mod profiles;
+mod reports;
+mod sarif;
 mod schedules;
 mod tune;
 

@@ -5,15 +5,35 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use asterix_machine::Machine;
-use clap::Args;
+use clap::{Args, value_parser};
 
 const VARIABLE: &str = "ASTERIX_MACHINE";
+/// A forecast is for no more.
+const MAX_CORES: u32 = 4096;
 
 #[derive(Args)]
 pub struct MachineFlag {
     /// `host`, a machine that `asterix machine --list` names, or a TOML file [default: ASTERIX_MACHINE, or host]
     #[arg(long, value_name = "NAME|FILE")]
     pub machine: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct CoreFlags {
+    #[command(flatten)]
+    pub machine: MachineFlag,
+
+    /// Forecast for this many cores [default: the machine's]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..))]
+    pub cores: Option<u32>,
+}
+
+impl CoreFlags {
+    pub fn read(&self) -> Result<Machine> {
+        let mut machine = self.machine.read()?;
+        machine.cores = self.cores.map_or(machine.cores, |cores| cores.min(MAX_CORES));
+        Ok(machine)
+    }
 }
 
 impl MachineFlag {

@@ -3,7 +3,7 @@
 //! `lower` walks a function and decides its control flow. `emit` and `vector` choose the instructions for
 //! each operation, and `abi` knows the calling convention. `layout` rotates and aligns the finished loops.
 //! `elf` gathers code and data into an object, which needs only libc, libm and libgcc. `dwarf` describes
-//! the code to unwinders and debuggers.
+//! the code to unwinders and debuggers, and `listing` to people.
 //!
 //! Cranelift's own optimizer is off: it would undo the order that `transform` chose, and it knows nothing of
 //! `volatile`, `setjmp` or `<fenv.h>`. Cranelift selects instructions and allocates registers.
@@ -15,6 +15,7 @@ mod dwarf;
 mod elf;
 mod emit;
 mod layout;
+mod listing;
 mod lower;
 mod symbols;
 mod target;
@@ -24,6 +25,7 @@ use asterix_ir::{Linkage, Module, Name, SymbolId};
 use rayon::prelude::*;
 
 pub use c::{Dialect, emit_c};
+pub use listing::disassemble;
 
 /// Lowering recurses as deeply as the source nests. Only the pages that it touches are ever mapped.
 const STACK_BYTES: usize = 256 << 20;

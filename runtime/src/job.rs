@@ -8,6 +8,7 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 use crate::order::Order;
 use crate::os::Errno;
 use crate::os::fenv::{self, FloatState};
+use crate::trace;
 
 /// Compiled code that runs one piece of a loop.
 pub type Piece = unsafe extern "C" fn(context: *mut c_void, index: i64);
@@ -19,6 +20,8 @@ const UNSET: c_int = c_int::MIN;
 pub struct Job {
     piece: Piece,
     context: *mut c_void,
+    /// What a trace calls its pieces. Those of the runtime itself mostly wait.
+    code: usize,
     count: u32,
     order: Order,
     /// The caller's floating-point state, for the workers.
@@ -61,7 +64,20 @@ impl Job {
     /// `piece(context, index)` must be safe to call once for each index below `count`, on any threads at once.
     pub unsafe fn new(piece: Piece, context: *mut c_void, count: u32, order: Order) -> Job {
         let float_state = FloatState::current();
-        Job { piece, context, count, order, float_state, raised: 0.into(), last_error: LastError::default() }
+        Job {
+            piece,
+            context,
+            code: trace::IDLE,
+            count,
+            order,
+            float_state,
+            raised: 0.into(),
+            last_error: LastError::default(),
+        }
+    }
+
+    pub fn traced(self) -> Job {
+        Job { code: self.piece as usize, ..self }
     }
 
     pub fn in_order(self) -> Job {
@@ -98,6 +114,7 @@ impl Job {
     pub fn run(&self, position: u32) {
         let index = self.order.index(position);
         // SAFETY: promised to `new`; each position is handed out once, and the order is a permutation.
-        self.last_error.watch(index, || unsafe { (self.piece)(self.context, index.into()) });
+        let piece = || unsafe { (self.piece)(self.context, index.into()) };
+        trace::within(self.code, || self.last_error.watch(index, piece));
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Compiled code asks [`__asterix_pieces`] how finely to cut a loop, and hands the pieces to [`__asterix_run`].
 //! `site` decides whether sharing pays, `board` is the protocol between caller and workers, and `pool` keeps
-//! the threads. `queues` has the schedulers that assign pieces in advance.
+//! the threads. `queues` has the schedulers that assign pieces in advance, and `trace` records what ran where.
 //!
 //! Restructured nests also use `tiles`, the matrix `product`, `scratch` memory, and `apart` to inspect row pointers.
 //!
@@ -30,6 +30,7 @@ mod speculation;
 mod stream;
 mod tasks;
 mod tiles;
+mod trace;
 
 use core::ffi::c_void;
 
@@ -76,7 +77,7 @@ pub unsafe extern "C" fn __asterix_run(site: &Site, piece: Piece, context: *mut 
     let count = pieces.max(0) as u32;
     let order = settings.shuffle_seed.map_or(Order::Ascending, |seed| Order::shuffled(seed, count));
     // SAFETY: the caller's promise.
-    let job = unsafe { Job::new(piece, context, count, order) };
+    let job = unsafe { Job::new(piece, context, count, order) }.traced();
     if FloatState::current().has_traps() {
         // A trap has to reach the program's handler, from the first iteration that raises it.
         job.in_order().run_alone(0..count);

@@ -27,6 +27,10 @@ pub struct Explain {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+
+    /// Print the verdicts as SARIF, for editors and code review
+    #[arg(long, conflicts_with = "json")]
+    sarif: bool,
 }
 
 #[derive(Serialize)]
@@ -65,6 +69,9 @@ impl Explain {
             self.optimization.profile.as_deref().map(|path| Guide::read(path, &module)).transpose()?;
         let plan = driver::optimize(&mut module, &self.optimization, |_, _| {})?;
         let (reports, summary) = (plan.loops(&module), plan.summary(&module));
+        if self.sarif {
+            return output::print_json(&crate::sarif::log(&module, &reports, &plan.tasks()));
+        }
         let loops = reports.iter().map(|report| Loop {
             file: module.files.get(report.span.file).map_or("", |file| file),
             line: report.span.line,

@@ -11,6 +11,7 @@ mod machine;
 mod manual;
 mod phases;
 mod profile;
+mod report;
 mod run;
 mod simulate;
 mod tasks;
@@ -33,6 +34,8 @@ pub enum Command {
     Estimate(estimate::EstimateCommand),
     /// Give the verdict on each loop, and the reason
     Explain(explain::Explain),
+    /// Show the whole compilation in one HTML page
+    Report(report::Report),
     /// Run a program, and record where its work goes and what depends on what
     Profile(profile::Profile),
     /// List a profile's tasks, their graph and their schedule
@@ -68,6 +71,7 @@ impl Command {
             Command::Tune(command) => command.run(),
             Command::Estimate(command) => command.run(),
             Command::Explain(command) => command.run(),
+            Command::Report(command) => command.run(),
             Command::Profile(command) => command.run(),
             Command::Tasks(command) => command.run(),
             Command::Phases(command) => command.run(),

@@ -145,10 +145,14 @@ pub struct BuildOptions {
 }
 
 impl BuildOptions {
+    pub fn of(optimization: Optimization) -> BuildOptions {
+        BuildOptions { optimization, no_fallback: false, emit: None, debug_info: false }
+    }
+
     pub fn instrumenting(profile: &Path, recording: RecordingFlags, no_fallback: bool) -> BuildOptions {
         let optimization =
             Optimization { instrument: Some(profile.to_owned()), recording, ..Optimization::default() };
-        BuildOptions { optimization, no_fallback, emit: None, debug_info: false }
+        BuildOptions { no_fallback, ..BuildOptions::of(optimization) }
     }
 
     /// Where the product of a link goes.

@@ -1,5 +1,7 @@
-//! Takes a program through the optimizer and the oracle, for `estimate`. `text` and `json` show the result.
+//! Takes a program through the optimizer and the oracle, for `estimate`. `text` and `json` show the result, and
+//! `estimate` adds Caliper's.
 
+mod estimate;
 mod json;
 mod text;
 
@@ -10,6 +12,7 @@ use asterix_oracle::forecast::{Forecast, Place, Subject, forecast};
 use asterix_oracle::vector::Width;
 use asterix_transform::{LoopReport, Plan, TaskReport, Verdict};
 
+pub use self::estimate::{Estimate, describe};
 use crate::driver::{self, Backend, Optimization};
 use crate::profiles::Guide;
 
@@ -24,8 +27,8 @@ pub struct Outlook {
     is_profiled: bool,
     /// Names the files.
     module: Module,
-    loops: Vec<LoopReport>,
-    tasks: Vec<TaskReport>,
+    pub loops: Vec<LoopReport>,
+    pub tasks: Vec<TaskReport>,
 }
 
 /// What `explain` says of a place.
@@ -44,12 +47,15 @@ struct Build {
 }
 
 impl Build {
-    fn of(mut module: Module, flags: &Optimization) -> Result<Build> {
+    fn of(mut module: Module, flags: &Optimization, mut observe: impl FnMut(&str, &Module)) -> Result<Build> {
         let (mut plain, mut built) = (Module::default(), Module::default());
-        let plan = driver::optimize(&mut module, flags, |pass, module| match pass {
-            PLAIN => plain = module.clone(),
-            BUILT => built = module.clone(),
-            _ => {}
+        let plan = driver::optimize(&mut module, flags, |pass, module| {
+            observe(pass, module);
+            match pass {
+                PLAIN => plain = module.clone(),
+                BUILT => built = module.clone(),
+                _ => {}
+            }
         })?;
         Ok(Build { plan, plain, built })
     }
@@ -62,12 +68,14 @@ impl Outlook {
         guide: Option<&Guide>,
         args: &[Vec<u8>],
         machine: Machine,
+        observe: impl FnMut(&str, &Module),
     ) -> Result<Outlook> {
-        let Build { plan, plain, built } = Build::of(module.clone(), flags)?;
+        let Build { plan, plain, built } = Build::of(module.clone(), flags, observe)?;
         let (loops, tasks) = (plan.loops(&built), plan.tasks());
         // A copy without side effects gets vectors too, which the serial build has to do without.
         let differs = loops.iter().any(|report| report.forms.contains(&"flags"));
-        let serial = differs.then(|| Build::of(module.clone(), &flags.made_serial())).transpose()?;
+        let serial =
+            differs.then(|| Build::of(module.clone(), &flags.made_serial(), |_, _| {})).transpose()?;
         let those = |holds: fn(&LoopReport) -> bool| {
             loops.iter().filter(|report| holds(report)).map(|report| report.id).collect()
         };

@@ -41,7 +41,7 @@ impl Outlook {
     fn headline(&self) -> String {
         let (forecast, [low, high]) = (&self.forecast, self.forecast.range);
         format!(
-            "Speedup on {}: {:.2} expected, from {low:.2} to {high:.2}. The serial build takes about {}.\n",
+            "Speedup on {}: {:.2} expected, from {low:.2} to {high:.2}. Time of the serial build: {}.\n",
             counted(self.machine.cores, "core"),
             forecast.speedup,
             duration(forecast.seconds),

@@ -96,12 +96,25 @@ impl Guide {
         module.functions.values_mut().for_each(|func| func.observed = all.clone());
     }
 
+    pub fn profile(&self) -> &Profile {
+        &self.profile
+    }
+
     pub fn counts(&self, module: &Module) -> Counts {
         let runs = self.profile.runs().max(1) as f64;
         let loops = self.loops.iter().map(|(&id, seen)| {
             let [entries, iterations, work] =
                 [seen.entries as f64, seen.iterations as f64, seen.work].map(|sum| sum / runs);
-            (id, LoopCount { span: module.loops[id].span, entries, iterations, work })
+            (
+                id,
+                LoopCount {
+                    span: module.loops[id].span,
+                    entries,
+                    iterations,
+                    most_iterations: seen.most_iterations as f64,
+                    work,
+                },
+            )
         });
         let mut calls = BTreeMap::new();
         for (name, count) in self.profile.calls_by_function() {
@@ -138,6 +151,10 @@ fn ensure_same_sources(profile: &Profile, module: &Module) -> Result<()> {
 }
 
 impl Finding<'_> {
+    pub fn share(&self) -> f64 {
+        self.observation.share
+    }
+
     /// Lines for `explain`, of a loop in this file.
     pub fn lines(&self, file: &str) -> Vec<String> {
         let seen = self.observation;

@@ -141,6 +141,10 @@ impl Profiles {
 
 /// To two or three digits, as in `12 ms`.
 pub fn duration(seconds: f64) -> String {
+    const YEAR: f64 = 365.0 * 86_400.0;
+    if seconds > YEAR {
+        return "more than a year".to_owned();
+    }
     let units = [("s", 1.0), ("ms", 1e-3), ("us", 1e-6)];
     let (unit, size) = units.into_iter().find(|&(_, size)| seconds >= size).unwrap_or(("ns", 1e-9));
     let number = seconds / size;

@@ -40,7 +40,15 @@ impl Outcome {
 /// A command for a built program, free of the settings in this process's environment.
 pub fn built_program(executable: &Path) -> Command {
     let mut command = Command::new(executable);
-    for name in ["ASTERIX_THREADS", "ASTERIX_SCHEDULER", "ASTERIX_SEED", "ASTERIX_TILES", "OMP_NUM_THREADS"] {
+    for name in [
+        "ASTERIX_THREADS",
+        "ASTERIX_SCHEDULER",
+        "ASTERIX_SEED",
+        "ASTERIX_TILES",
+        "ASTERIX_TRACE",
+        "ASTERIX_MACHINE",
+        "OMP_NUM_THREADS",
+    ] {
         command.env_remove(name);
     }
     command

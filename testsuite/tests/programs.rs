@@ -47,7 +47,7 @@ fn main() -> Result<()> {
     let folders = ["hazards", "language", "loops"].map(|folder| programs::root().join(folder));
     let profiled = programs::find(&folders, Size::Tiny)?.into_iter().map(|program| {
         // Where a hazard hides its cases behind `argc`, this is another input.
-        let training = ["3".to_owned()];
+        let training = Vec::from_iter(program.name.starts_with("hazards").then(|| "3".to_owned()));
         trial(format!("profiled/{}", program.name), move || {
             compare::check_profiled(asterix, &program, &training)
         })

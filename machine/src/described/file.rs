@@ -26,7 +26,7 @@ pub enum Error {
     Writing(#[from] toml::ser::Error),
     #[error("it has version {0}, and this release reads version {VERSION}")]
     Version(i64),
-    #[error("`{name}` is {value}, but must be from {least} to {most}")]
+    #[error("`{name}` is {value:?}, but must be from {least} to {most}")]
     Range { name: &'static str, value: f64, least: f64, most: f64 },
 }
 
@@ -157,7 +157,7 @@ mod tests {
         assert!(refusal("cores = 2").contains("missing field `version`"));
         assert!(refusal("version = 2\nfuture = 1").contains("it has version 2"));
         assert!(refusal("version = 1\n\ncoers = 2").contains("line 3"));
-        assert_eq!(refusal("version = 1\ncores = 0"), "`cores` is 0, but must be from 1 to 4096");
+        assert_eq!(refusal("version = 1\ncores = 0"), "`cores` is 0.0, but must be from 1 to 4096");
         assert!(refusal("version = 1\ngigahertz = nan").contains("`gigahertz` is NaN"));
     }
 }

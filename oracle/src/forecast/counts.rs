@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use asterix_ir::{LoopId, Span};
 use asterix_machine::Machine;
 
-use crate::kinetics::{Cost, Kind, Node, NodeId, Simulation};
+use crate::kinetics::{Cost, Ending, Kind, Node, NodeId, Simulation};
 use crate::tasks::cycles_of_operations;
 
 /// How far a profile's operations may exceed the simulated instructions before some are taken to be unreached.
@@ -26,6 +26,8 @@ pub struct LoopCount {
     pub span: Span,
     pub entries: f64,
     pub iterations: f64,
+    /// Of its longest run.
+    pub most_iterations: f64,
     pub work: f64,
 }
 
@@ -61,16 +63,22 @@ impl Counts {
     /// Two samples of irregular code differ by chance, so one takes the other's counts before their times are compared.
     pub(super) fn align(nodes: &mut [Node], model: &[Node]) {
         let mut counts = Counts::default();
-        for Node { kind, source, span, cost, is_guessed, .. } in model {
+        for Node { kind, source, span, cost, is_guessed, lanes, .. } in model {
             match (kind, source) {
                 (Kind::Call { name, .. }, _) => {
                     *counts.calls.entry(name.to_string()).or_default() += cost.entries
                 }
                 (Kind::Loop, &Some(source)) if *is_guessed => {
-                    let blank = LoopCount { span: *span, entries: 0.0, iterations: 0.0, work: 0.0 };
+                    let blank = LoopCount {
+                        span: *span,
+                        entries: 0.0,
+                        iterations: 0.0,
+                        most_iterations: 0.0,
+                        work: 0.0,
+                    };
                     let count = counts.loops.entry(source).or_insert(blank);
                     (count.entries, count.iterations) =
-                        (count.entries + cost.entries, count.iterations + cost.iterations);
+                        (count.entries + cost.entries, count.iterations + cost.iterations * lanes);
                 }
                 _ => {}
             }
@@ -87,7 +95,7 @@ impl Counts {
         let mut simulated = Factors::new();
         for node in nodes.iter().filter(|node| node.kind == Kind::Loop) {
             node.source.into_iter().for_each(|source| {
-                *simulated.entry(source).or_default() += node.cost.entries + node.cost.iterations
+                *simulated.entry(source).or_default() += node.cost.entries + node.cost.iterations * node.lanes
             });
         }
         let factor = |(source, simulated): (LoopId, f64)| {
@@ -119,7 +127,10 @@ impl Counts {
                 faults,
                 ..node.cost * runs[at]
             };
-            node.is_guessed = false;
+            let seen = node.source.and_then(|source| self.loops.get(&source)).filter(|_| !node.is_reshaped);
+            node.longest =
+                seen.map_or(0.0, |seen| (seen.most_iterations / seen.iterations.max(1.0)).min(1.0));
+            (node.is_guessed, node.ending) = (false, Ending::Seen);
         }
     }
 
@@ -142,7 +153,7 @@ impl Counts {
     fn unreached(&self, nodes: &[Node], shared: &BTreeSet<LoopId>, machine: &Machine) -> Vec<Node> {
         let mut left = self.work - SLACK * nodes.iter().map(|node| node.cost.instructions).sum::<f64>();
         let reached: BTreeSet<LoopId> = nodes.iter().filter_map(|node| node.source).collect();
-        let mut node = |kind, source, LoopCount { span, entries, iterations, work }| {
+        let mut node = |kind, source, LoopCount { span, entries, iterations, work, .. }| {
             let instructions = work.min(left);
             let cycles = cycles_of_operations(instructions, machine);
             left -= instructions;
@@ -152,7 +163,13 @@ impl Counts {
         let loops =
             shared.difference(&reached).filter_map(|&id| node(Kind::Prune, Some(id), *self.loops.get(&id)?));
         let mut found: Vec<Node> = loops.collect();
-        let rest = LoopCount { span: Span::NONE, entries: 1.0, iterations: 1.0, work: self.work };
+        let rest = LoopCount {
+            span: Span::NONE,
+            entries: 1.0,
+            iterations: 1.0,
+            most_iterations: 1.0,
+            work: self.work,
+        };
         found.extend(node(Kind::Loop, None, rest));
         found
     }

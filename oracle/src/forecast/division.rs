@@ -8,7 +8,8 @@ use asterix_ir::{Function, InstId, Op, Span};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Division {
-    /// The loops and calls that stay in order, and the share of the other instructions that does.
+    /// Its loops and calls, those of them that stay in order, and the share of the other instructions that does.
+    pub parts: BTreeSet<Span>,
     pub ordered: BTreeSet<Span>,
     pub ordered_share: f64,
     /// The share of the work that is done once more, in order, to give each thread its starting values.
@@ -35,6 +36,11 @@ impl Division {
             spans[usize::from(is_ordered)].extend(large);
         }
         let ordered_share = flat[1] / (flat[0] + flat[1]).max(1.0);
-        Division { ordered: &spans[1] - &spans[0], ordered_share, ..Division::default() }
+        Division {
+            parts: &spans[0] | &spans[1],
+            ordered: &spans[1] - &spans[0],
+            ordered_share,
+            ..Division::default()
+        }
     }
 }

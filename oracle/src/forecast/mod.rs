@@ -69,7 +69,7 @@ pub struct Forecast {
 pub fn forecast(subject: &Subject, machine: &Machine) -> Forecast {
     let spans =
         |of: fn(&Division) -> &BTreeSet<_>| subject.divisions.values().flat_map(of).copied().collect();
-    let (watched, checked) = (spans(|division| &division.ordered), spans(|division| &division.checked));
+    let (watched, checked) = (spans(|division| &division.parts), spans(|division| &division.checked));
     let run = |module, budget| {
         let (width, args) = (subject.width, subject.args);
         simulate(module, &Setup { machine, width, args, budget, watched: &watched, checked: &checked })
@@ -88,19 +88,22 @@ pub fn forecast(subject: &Subject, machine: &Machine) -> Forecast {
     }
     Counts::align(&mut plain.nodes, &serial.as_ref().unwrap_or(&parallel).nodes);
     let model = |nodes| Model::new(nodes, subject.divisions, machine);
-    let (plain, serial, built) =
+    let (plain, serial, mut built) =
         (model(plain.nodes), serial.map(|run| model(run.nodes)), model(parallel.nodes));
-    let alone = serial.as_ref().unwrap_or(&built).cycles();
+    let (simulated, is_open) = (built.cycles(), built.doubt_open_ends());
+    let added = built.cycles() - simulated;
+    let alone = serial.as_ref().map_or(simulated, Model::cycles) + added;
     let speedup_on =
         |cores| if cores == 1 { alone / built.cycles() } else { alone / built.time(Scenario::on(cores)) };
-    let (speedup, serial_gain) = (speedup_on(machine.cores), plain.cycles() / alone);
+    let (speedup, serial_gain) = (speedup_on(machine.cores), (plain.cycles() + added) / alone);
+    let [low, high] = range(&built, machine.cores).map(|ratio| ratio * speedup);
     let doublings =
         (0..).map(|power| 1 << power).take_while(|&cores| cores <= machine.cores.max(CURVE_CORES));
     let curve: BTreeSet<u32> = doublings.chain([machine.cores]).collect();
     Forecast {
         parallelism: built.cycles() / built.critical_path(&subject.independent),
         speedup,
-        range: range(&built, machine.cores).map(|ratio| ratio * speedup),
+        range: [speedup.min(1.0).max(if is_open { 0.0 } else { low }), high],
         serial_potential: (plain.cycles() / plain.unhindered(&subject.independent)).max(serial_gain),
         serial_gain,
         seconds: machine.seconds(alone),

@@ -8,13 +8,15 @@ use asterix_machine::cache::LINE_BYTES;
 use asterix_machine::sharing::{BREAK_EVEN, PAYBACK, pieces};
 
 use super::Division;
-use crate::kinetics::{Cost, Kind, Node, NodeId};
+use crate::kinetics::{Cost, Ending, Kind, Node, NodeId};
 
 pub(super) const ROOT: NodeId = NodeId(0);
 /// What speculation spends on an access that it checks by itself.
 const CHECK_CYCLES: f64 = 6.0;
 /// A fork and join is this many trips of a cache line between cores: the job, its data, and the results.
 const TRIPS_OF_FORK: f64 = 4.0;
+
+const MAX_PARALLELISM: f64 = 1e15;
 
 pub(super) struct Model<'a> {
     pub nodes: Vec<Node>,
@@ -58,7 +60,10 @@ impl<'a> Model<'a> {
         machine: &'a Machine,
     ) -> Model<'a> {
         let fault = machine.cycles(machine.memory.page_fault_ns);
-        nodes.iter_mut().for_each(|node| node.cost.cycles += node.cost.faults * fault);
+        // A short sample may have run in the shadow of a miss.
+        nodes
+            .iter_mut()
+            .for_each(|Node { cost, .. }| cost.cycles = cost.cycles.max(cost.busy) + cost.faults * fault);
         nodes[ROOT.0].cost.cycles += 1.0;
         let (mut children, mut totals) =
             (vec![Vec::new(); nodes.len()], Vec::from_iter(nodes.iter().map(|node| node.cost)));
@@ -68,6 +73,37 @@ impl<'a> Model<'a> {
             children[node.parent.0].push(NodeId(at));
         }
         Model { nodes, children, totals, machine, divisions }
+    }
+
+    /// Serial code whose end nobody has seen may be most of the run, so no gain is promised that it could undo. Says
+    /// whether there is any.
+    pub fn doubt_open_ends(&mut self) -> bool {
+        let cores = self.machine.cores;
+        let (mut pending, mut open) = (vec![ROOT], None);
+        while let Some(id) = pending.pop().filter(|_| open.is_none()) {
+            let Node { ending, cost, .. } = &self.nodes[id.0];
+            let is_shared = self.is_shared(id, cores);
+            let is_open = *ending == Ending::Abandoned
+                || *ending == Ending::Assumed && cost.entries < 1.5 && !self.holds_shared(id);
+            open = (is_open && !is_shared).then_some(id);
+            pending.extend(self.children[id.0].iter().filter(|_| !is_shared));
+        }
+        let Some(open) = open else { return false };
+        let more = (self.cycles() - 2.0 * self.unshared(cores)).max(0.0);
+        self.nodes[open.0].cost.cycles += more;
+        let line = std::iter::successors(Some(open), |&id| (id != ROOT).then(|| self.nodes[id.0].parent));
+        line.for_each(|id| self.totals[id.0].cycles += more);
+        true
+    }
+
+    /// The cycles of the longest run of any other loop below a node.
+    fn longest_run(&self, id: NodeId, source: Option<LoopId>) -> f64 {
+        let of_child = |&child: &NodeId| {
+            let node = &self.nodes[child.0];
+            let own = if node.source == source { 0.0 } else { node.longest * self.totals[child.0].cycles };
+            own.max(self.longest_run(child, source))
+        };
+        self.children[id.0].iter().map(of_child).fold(0.0, f64::max)
     }
 
     pub fn cycles(&self) -> f64 {
@@ -224,15 +260,16 @@ impl<'a> Model<'a> {
         let bytes = cost.misses[machine.caches.len() - 1] * LINE_BYTES as f64;
         let fetching = machine.cycles(bytes / machine.memory.total_gb_per_s);
         let forking = cost.entries * forks * TRIPS_OF_FORK * machine.cycles(machine.threads.fork_ns);
-        let time =
-            computing.max(fetching) + faults * share.max(1.0 / machine.memory.page_fault_speedup) + forking;
+        let time = computing.max(fetching).max(self.longest_run(id, self.nodes[id.0].source))
+            + faults * share.max(1.0 / machine.memory.page_fault_speedup)
+            + forking;
         // The runtime gives up a form that loses.
         (time < cost.cycles).then_some(time)
     }
 
     /// With as many cores as can be used at every level, and forks for free.
     pub fn critical_path(&self, independent: &BTreeSet<LoopId>) -> f64 {
-        self.path_of(ROOT, independent).max(1.0)
+        self.path_of(ROOT, independent).max(1.0).max(self.cycles() / MAX_PARALLELISM)
     }
 
     fn path_of(&self, id: NodeId, independent: &BTreeSet<LoopId>) -> f64 {

@@ -96,7 +96,7 @@ impl Model<'_> {
         self.children[id.0].iter().flat_map(each).collect()
     }
 
-    fn holds_shared(&self, id: NodeId) -> bool {
+    pub(super) fn holds_shared(&self, id: NodeId) -> bool {
         self.children[id.0]
             .iter()
             .any(|&child| self.is_shared(child, self.machine.cores) || self.holds_shared(child))
@@ -154,7 +154,7 @@ impl Model<'_> {
         let region = |(place, (cost, time)): (Place, (Cost, f64))| Region {
             place,
             share: cost.cycles / self.cycles(),
-            speedup: if time > 0.0 { cost.cycles / time } else { 1.0 },
+            speedup: (cost.cycles / time).max(1.0),
             figures: self.figures(&cost),
         };
         let mut regions: Vec<Region> = sums.into_iter().map(region).collect();

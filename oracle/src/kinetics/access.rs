@@ -3,7 +3,7 @@
 use asterix_machine::cache::LINE_BYTES;
 
 use super::code::Step;
-use super::memory::{MAX_BYTES, Memory, Place};
+use super::memory::{Memory, Place};
 use super::pipeline::later;
 use super::{Origin, Simulator, Slot};
 
@@ -93,7 +93,8 @@ impl Simulator<'_> {
 
     /// Takes the time of going through ranges of one size side by side.
     pub(super) fn sweep(&mut self, starts: &[u64], size: u64) {
-        let lines = size.min(MAX_BYTES).div_ceil(LINE_BYTES);
+        let size = starts.iter().map(|&start| self.memory.room(start)).fold(size, u64::min);
+        let lines = size.div_ceil(LINE_BYTES);
         self.steps += (Memory::written_of(size) / 8) as i64;
         let mark = (lines > 2 * SAMPLED_LINES).then(|| self.mark());
         let tail = lines.saturating_sub(SAMPLED_LINES).max(SAMPLED_LINES)..lines;

@@ -19,10 +19,12 @@ pub enum Guess {
     NoMain,
     MissingArgument,
     MissingInput,
+    UnsetVariable,
     UnknownFunction(Name),
     NoEndInSight,
     UnknownBounds,
     NoConvergence,
+    SampledData,
     Recursion,
 }
 
@@ -41,7 +43,9 @@ impl Guess {
 impl Display for Guess {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Guess::CutShort => write!(f, "the simulation could not go on, and what follows is left out"),
+            Guess::CutShort => {
+                write!(f, "the simulation gave up here, so serial code takes at least half the time")
+            }
             Guess::NoMain => write!(
                 f,
                 "there is no `main`, so each external function runs once, on sizes of {GUESSED_NUMBER}"
@@ -54,12 +58,14 @@ impl Display for Guess {
             }
             Guess::UnknownFunction(name) => write!(f, "`{name}` is quick, changes nothing and returns 0"),
             Guess::NoEndInSight => {
-                write!(f, "no end of this loop is in sight: it runs twice as long as was simulated")
+                write!(f, "no end of this loop is in sight: it runs at least twice as long as was simulated")
             }
             Guess::UnknownBounds => {
                 write!(f, "the bounds of this loop come from skipped code: it runs {GUESSED_TRIPS} times")
             }
             Guess::NoConvergence => write!(f, "this test of convergence does not end its loop"),
+            Guess::UnsetVariable => write!(f, "this variable of the environment is not set"),
+            Guess::SampledData => write!(f, "this loop ends by data that skipped code would have changed"),
             Guess::Recursion => {
                 write!(f, "deep calls of this recursion cost as much as the calls beside them")
             }

@@ -1,6 +1,10 @@
-//! Calls of the program's own functions. In a recursion that has run out of steps, a call stands for its siblings.
+//! Calls of the program's own functions. In a recursion that has run out of steps, a call stands for those with the
+//! same arguments, and else for its siblings.
+
+use std::rc::Rc;
 
 use asterix_ir::{Linkage, Param, Span, Type};
+use rustc_hash::FxHashMap;
 
 use super::assumption::GUESSED_NUMBER;
 use super::code::{Callee, Code, Nest, Program, Step};
@@ -14,25 +18,37 @@ const LEVELS: usize = 12;
 const MAX_DEPTH: usize = 2000;
 /// A recursive call that has fewer steps left is skipped if it can be.
 const FEW_STEPS: i64 = 200;
+const MAX_KNOWN: usize = 4096;
 const CALL_CYCLES: f64 = 3.0;
 /// What a pointer argument of an external function leads to, in a program without `main`.
 const GUESSED_OBJECT: u64 = 64 << 20;
 
 pub(super) struct Stack {
-    /// For each family of functions, the nodes of its open calls.
-    open: Vec<Vec<NodeId>>,
+    families: Vec<Family>,
     depth: usize,
     /// How many recursive calls there have been.
     recursions: u64,
-    sibling: Option<Sibling>,
+    /// An earlier recursive call that the current function made, and where the latest of all began.
+    sibling: Option<Rc<Model>>,
+    sibling_mark: Option<Mark>,
     /// What the current call got after its named arguments.
     unnamed: Vec<Slot>,
 }
 
-/// An earlier recursive call that the current function made.
-struct Sibling {
+/// The copies of one function.
+#[derive(Clone, Default)]
+struct Family {
+    /// The nodes of its open calls.
+    open: Vec<NodeId>,
+    /// By their arguments, since the outermost call began.
+    known: FxHashMap<Vec<u64>, Rc<Model>>,
+    /// Some arguments have come twice. A new call is then cheap to run, since those below it are known.
+    repeats: bool,
+}
+
+/// A call that can stand for others.
+struct Model {
     family: usize,
-    mark: Mark,
     entries: Entries,
     results: Vec<Slot>,
 }
@@ -40,10 +56,11 @@ struct Sibling {
 impl Stack {
     pub fn of(program: &Program) -> Stack {
         Stack {
-            open: vec![Vec::new(); program.families],
+            families: vec![Family::default(); program.families],
             depth: 0,
             recursions: 0,
             sibling: None,
+            sibling_mark: None,
             unnamed: Vec::new(),
         }
     }
@@ -70,6 +87,17 @@ impl<'a> Simulator<'a> {
                     .collect(),
             };
             self.enter(code, true, self.steps + (budget - self.steps) / (entries.len() - done) as i64);
+        }
+    }
+
+    /// Each gets some steps beyond the budget.
+    pub(super) fn run_exit_handlers(&mut self) {
+        let destructors = self.program.module.destructors.iter().map(|&(_, id)| id.as_u32() as usize);
+        let handlers = std::mem::take(&mut self.library.handlers).into_iter().rev().filter_map(symbol_at);
+        for at in handlers.chain(destructors) {
+            if let Some(Callee::Code(code)) = self.program.callees.get(at) {
+                self.enter(code, true, self.steps + self.setup.budget / 16);
+            }
         }
     }
 
@@ -121,17 +149,19 @@ impl<'a> Simulator<'a> {
     /// Takes its arguments from `passing`, and leaves its results there.
     pub(super) fn enter(&mut self, code: &'a Code<'a>, is_outermost: bool, limit: i64) -> Flow {
         self.pipeline.occupy(CALL_CYCLES);
-        if !code.has_loops && !is_outermost && self.calls.open[code.family].is_empty() {
+        self.ledger.pending.busy += CALL_CYCLES;
+        if !code.has_loops && !is_outermost && self.calls.families[code.family].open.is_empty() {
             return self.activate(code, limit);
         }
-        let open = &self.calls.open[code.family];
+        let open = &self.calls.families[code.family].open;
         let node = match open.get(LEVELS - 1) {
             Some(&deepest) => deepest,
             None => self.ledger.child(self.program.sites + code.family, || {
                 Node::new(Kind::Call { name: code.name.clone(), forks: code.forks }, code.span)
             }),
         };
-        if self.calls.open[code.family].is_empty() {
+        if self.calls.families[code.family].open.is_empty() {
+            self.calls.families[code.family] = Family::default();
             return self.at_node(node, |this| this.activate(code, limit));
         }
         self.recur(code, node, limit)
@@ -139,35 +169,46 @@ impl<'a> Simulator<'a> {
 
     fn recur(&mut self, code: &'a Code<'a>, node: NodeId, limit: i64) -> Flow {
         let is_short = |this: &Self| limit - this.steps < FEW_STEPS || this.is_overdrawn();
+        let (key, is_overdrawn) =
+            (Vec::from_iter(self.passing.iter().map(|arg| arg.bits)), self.is_overdrawn());
+        let family = &mut self.calls.families[code.family];
+        let known = family.known.get(&key).cloned();
+        family.repeats |= known.is_some();
+        let may_differ = !family.repeats || is_overdrawn;
         self.calls.recursions += 1;
-        if is_short(self) && self.calls.sibling.as_ref().is_some_and(|sibling| sibling.family == code.family)
-        {
-            self.ledger.doubt(node);
+        let sibling =
+            self.calls.sibling.as_ref().filter(|sibling| may_differ && sibling.family == code.family);
+        if let Some(model) = known.or(sibling.cloned()).filter(|_| is_short(self)) {
+            self.ledger.node(node).is_guessed = true;
             self.assume(code.span, Guess::Recursion);
-            self.repeat_sibling();
+            self.stand_in(&model);
             return Flow::Yield;
         }
-        let (mark, recursions) = (self.mark(), self.calls.recursions);
+        let (mark, recursions, begun) = (self.mark(), self.calls.recursions, self.steps);
         let saved = self.slots[code.slots.clone()].to_vec();
         self.steps += saved.len() as i64 / 32;
         let flow = self.at_node(node, |this| this.activate(code, limit));
         self.slots[code.slots.clone()].copy_from_slice(&saved);
         self.ledger.tidy(mark.ledger, &mut 0);
+        let known = &self.calls.families[code.family].known;
+        let is_new = known.len() < MAX_KNOWN && !known.contains_key(&key);
         // A call that ended at once says nothing about the others.
-        if is_short(self) && self.calls.recursions > recursions {
+        if self.calls.recursions > recursions && (is_short(self) || is_new && self.steps - begun > FEW_STEPS)
+        {
             let (entries, results) = (self.ledger.since(mark.ledger).to_vec(), self.passing.clone());
             self.steps += entries.len() as i64;
-            self.calls.sibling = Some(Sibling { family: code.family, mark, entries, results });
+            let model = Rc::new(Model { family: code.family, entries, results });
+            self.calls.families[code.family].known.extend(is_new.then(|| (key, model.clone())));
+            (self.calls.sibling, self.calls.sibling_mark) = (Some(model), Some(mark));
         }
         flow
     }
 
-    fn repeat_sibling(&mut self) {
-        let Some(sibling) = self.calls.sibling.take() else { return };
-        self.ledger.replay(&sibling.entries);
-        self.skip_accesses(sibling.mark, 1.0);
-        self.passing.clone_from(&sibling.results);
-        self.calls.sibling = Some(Sibling { mark: self.mark(), ..sibling });
+    fn stand_in(&mut self, model: &Model) {
+        self.ledger.replay(&model.entries);
+        self.steps += model.entries.len() as i64;
+        self.passing.clone_from(&model.results);
+        self.calls.sibling_mark.take().into_iter().for_each(|mark| self.skip_accesses(mark, 1.0));
     }
 
     fn activate(&mut self, code: &'a Code<'a>, limit: i64) -> Flow {
@@ -183,11 +224,11 @@ impl<'a> Simulator<'a> {
             std::mem::replace(&mut self.calls.unnamed, unnamed),
             self.forced.take(),
         );
-        self.calls.open[code.family].push(self.ledger.current);
+        self.calls.families[code.family].open.push(self.ledger.current);
         self.calls.depth += 1;
         let flow = self.block(&code.body, limit);
         self.calls.depth -= 1;
-        self.calls.open[code.family].pop();
+        self.calls.families[code.family].open.pop();
         (self.calls.sibling, self.calls.unnamed, self.forced) = outer;
         if flow == Flow::Return { Flow::Yield } else { Flow::Unreachable }
     }

@@ -19,6 +19,8 @@ use crate::vector::{Work, price_on};
 const MAX_WEIGHT: f64 = 50.0;
 const RECURSION_WEIGHT: f64 = 16.0;
 const INDIRECT_WEIGHT: f64 = 4.0;
+/// An operation on a `long double` is a call.
+const LONG_DOUBLE_CYCLES: f64 = 25.0;
 /// How far the makers of a value are followed.
 const MAX_DEPTH: u32 = 6;
 
@@ -91,7 +93,6 @@ pub(super) struct Nest<'m> {
     /// Its part of the steps that its block has left.
     pub share: f64,
     pub is_watched: bool,
-    pub has_vectors: bool,
     /// Of an `If` that can end the innermost loop.
     pub test: Option<Test>,
     /// Of a loop: its tests, and the lanes that it carries by adding to them.
@@ -224,6 +225,7 @@ impl<'m> Builder<'_, 'm, '_> {
         for &inst in &region.insts {
             let (own, latency) = price_on(costs, setup.width, func, &func[inst]);
             let step = self.step(inst, latency);
+            work += Work::STALL * if step.from == Type::F80 { LONG_DOUBLE_CYCLES } else { 0.0 };
             let inner = step.nest.iter().flat_map(|nest| &nest.blocks).map(|block| block.weight);
             weights.push(self.shared.weight(func, inst, inner));
             steps.push(step);
@@ -294,7 +296,6 @@ impl<'m> Builder<'_, 'm, '_> {
         self.open.pop();
         let test = (inst.op == Op::If).then(|| self.test(inst, &blocks, site)).flatten();
         self.tests.extend(test.clone());
-        let is_vector = |step: &Step| step.lanes > 1;
         Nest {
             id,
             inst,
@@ -302,7 +303,6 @@ impl<'m> Builder<'_, 'm, '_> {
             results: self.lanes(&inst.results),
             share: 0.0,
             is_watched: self.shared.setup.watched.contains(&inst.span),
-            has_vectors: blocks.iter().any(|block| block.steps.iter().any(is_vector)),
             test,
             tests: outer_tests.map_or(Vec::new(), |outer| std::mem::replace(&mut self.tests, outer)),
             counters: if matches!(inst.op, Op::For { .. } | Op::Loop(_)) {

@@ -1,9 +1,9 @@
 //! Runs regions. Each gets a `limit`, the step by which it should have ended, and shares what is left among its loops.
 
-use asterix_ir::{Iterations, Op, Target};
+use asterix_ir::{Iterations, Op, Span, Target, Type};
 
 use super::code::{Block, Nest, Step};
-use super::{Guess, Kind, Node, Simulator, Slot};
+use super::{Guess, Kind, Node, Origin, Simulator, Slot};
 
 /// How a region ended. The values that go along are in `passing`, and `Unreachable` ends the program.
 pub(super) type Flow = Target;
@@ -16,7 +16,7 @@ impl<'a> Simulator<'a> {
         self.steps += block.effort;
         if self.steps > 2 * self.setup.budget {
             let span = block.steps.iter().find_map(|step| step.nest.as_ref()).map(|nest| nest.inst.span);
-            self.assume_here(span.unwrap_or(asterix_ir::Span::NONE), Guess::CutShort);
+            self.assume_here(span.unwrap_or(Span::NONE), Guess::CutShort);
             return Flow::Unreachable;
         }
         self.ledger.pending.instructions += block.steps.len() as f64;
@@ -87,12 +87,17 @@ impl<'a> Simulator<'a> {
     /// Values are wrong where code was skipped, so they may neither end the program nor show convergence.
     fn arm(&mut self, step: &Step, nest: &Nest) -> usize {
         let arm = usize::from(self.slots[step.args[0]].bits == 0);
+        if nest.test.as_ref().is_some_and(|test| test.arm == arm)
+            && self.slots[step.args[0]].origin != Origin::Computed
+        {
+            self.assume_here(nest.inst.span, Guess::SampledData);
+        }
         match &nest.test {
             Some(test) if self.forced == Some(test.site) => test.arm,
             _ if nest.blocks[arm].is_fatal && !nest.blocks[1 - arm].is_fatal => 1 - arm,
             Some(test) if test.arm == arm && self.skips > self.skips_before_loop => {
                 let is_convergence = test.compared.iter().any(|(ty, ..)| ty.is_float());
-                let is_at_bound = |&(ty, a, b): &(asterix_ir::Type, usize, usize)| {
+                let is_at_bound = |&(ty, a, b): &(Type, usize, usize)| {
                     !ty.is_float()
                         && super::compute::distance(ty, self.slots[a].bits, self.slots[b].bits).abs() <= 1.0
                 };
@@ -133,10 +138,15 @@ impl<'a> Simulator<'a> {
                 Op::Tiles(tag) => (Kind::Tiles, Some(tag)),
                 op => (Kind::Loop, op.loop_tag()),
             };
-            let is_reordered =
+            let is_reshaped =
                 tag.is_some_and(|tag| tag.source.is_some() && tag.iterations != Iterations::Unknown);
-            let (source, is_reshaped) = (tag.and_then(|tag| tag.source), nest.has_vectors || is_reordered);
-            Node { source, is_reshaped, ..Node::new(kind, nest.inst.span) }
+            let lanes = if let Op::For { step, .. } = *step.op { step.into() } else { 1.0 };
+            Node {
+                source: tag.and_then(|tag| tag.source),
+                is_reshaped,
+                lanes,
+                ..Node::new(kind, nest.inst.span)
+            }
         };
         let outer = (std::mem::replace(&mut self.skips_before_loop, self.skips), self.forced.take());
         let flow = self.within(step.site, node, |this| match *step.op {

@@ -142,7 +142,7 @@ impl<'a> Simulator<'a> {
             return flow;
         }
         if self.is_overdrawn() {
-            self.repeat(mark, left as f64 / prefix as f64);
+            self.repeat_iterations(mark, left as f64 / prefix as f64);
             self.jump(counters, &pace, prefix, left);
             return flow;
         }
@@ -192,7 +192,7 @@ impl<'a> Simulator<'a> {
         let first = sampler.next;
         let flow = self.stretch(sampler, mark, stratum.end, |this, _| this.steps < limit);
         let after = if flow == Flow::Yield { stratum.end - sampler.next } else { 0 };
-        self.repeat(mark, (start - stratum.start + after) as f64 / (sampler.next - first) as f64);
+        self.repeat_iterations(mark, (start - stratum.start + after) as f64 / (sampler.next - first) as f64);
         flow
     }
 

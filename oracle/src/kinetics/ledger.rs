@@ -12,7 +12,7 @@ const MAX_NODES: usize = 200_000;
 const SHORT: usize = 64;
 /// Keeps sums and products of costs finite.
 const MAX_FACTOR: f64 = 1e18;
-const MAX_CYCLES: f64 = 1e40;
+const MAX_CYCLES: f64 = 1e30;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct NodeId(pub usize);
@@ -37,11 +37,23 @@ pub(crate) struct Node {
     pub span: Span,
     pub source: Option<LoopId>,
     pub parent: NodeId,
-    /// An iteration of it is not one of the source: it has vectors, or a new order.
+    /// It is part of a nest that has a new order.
     pub is_reshaped: bool,
+    /// How many iterations of the source one of its own stands for, in the lanes of vectors.
+    pub lanes: f64,
     pub is_guessed: bool,
+    pub ending: Ending,
+    /// The share of its work that its longest run has, if a profile says so.
+    pub longest: f64,
     /// Without that of its children.
     pub cost: Cost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Ending {
+    Seen,
+    Assumed,
+    Abandoned,
 }
 
 /// Sums over all runs of a place.
@@ -84,7 +96,7 @@ impl Cost {
 
 impl AddAssign for Cost {
     fn add_assign(&mut self, other: Cost) {
-        *self = self.zip(&other, |a, b| a + b);
+        *self = self.zip(&other, |a, b| (a + b).min(MAX_CYCLES));
     }
 }
 
@@ -99,7 +111,18 @@ impl Mul<f64> for Cost {
 impl Node {
     pub fn new(kind: Kind, span: Span) -> Node {
         let (parent, cost) = (NodeId(0), Cost::default());
-        Node { kind, span, source: None, parent, is_reshaped: false, is_guessed: false, cost }
+        Node {
+            kind,
+            span,
+            source: None,
+            parent,
+            is_reshaped: false,
+            lanes: 1.0,
+            is_guessed: false,
+            ending: Ending::Seen,
+            longest: 0.0,
+            cost,
+        }
     }
 }
 
@@ -140,14 +163,15 @@ impl Ledger {
         }
         let (id, node) = (NodeId(self.nodes.len()), make());
         let is_reshaped = node.is_reshaped || self.nodes[parent.0].is_reshaped;
-        self.nodes.push(Node { parent, is_reshaped, ..node });
+        let lanes = node.lanes * self.nodes[parent.0].lanes;
+        self.nodes.push(Node { parent, is_reshaped, lanes, ..node });
         self.places.push(0);
         self.children.insert((parent, key), id);
         id
     }
 
-    pub fn doubt(&mut self, node: NodeId) {
-        self.nodes[node.0].is_guessed = true;
+    pub fn node(&mut self, id: NodeId) -> &mut Node {
+        &mut self.nodes[id.0]
     }
 
     pub fn settle(&mut self, now: f64) {

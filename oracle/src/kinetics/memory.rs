@@ -14,7 +14,7 @@ use super::caches::Caches;
 use super::{NodeId, Origin, Slot};
 
 const OFFSET_BITS: u32 = 40;
-pub(super) const MAX_BYTES: u64 = 1 << (OFFSET_BITS - 1);
+const MAX_BYTES: u64 = 1 << (OFFSET_BITS - 1);
 /// Beyond these, new objects share the last one, and stores to new lines are dropped.
 const MAX_OBJECTS: usize = 400_000;
 const MAX_LINES: usize = 450_000;
@@ -180,6 +180,11 @@ impl Memory {
     pub fn place(&self, pointer: u64, size: u64) -> Option<Place> {
         let (object, offset) = ((pointer >> OFFSET_BITS) as usize, pointer % (1 << OFFSET_BITS));
         (offset.saturating_add(size) <= self.objects.get(object)?.size).then_some(Place { object, offset })
+    }
+
+    /// The bytes from here to the end of the object.
+    pub fn room(&self, pointer: u64) -> u64 {
+        self.place(pointer, 0).map_or(0, |place| self.objects[place.object].size - place.offset)
     }
 
     /// Any place in the same object.

@@ -37,7 +37,7 @@ pub use self::assumption::{Assumption, Guess};
 use self::caches::Caches;
 use self::code::Program;
 use self::ledger::Ledger;
-pub(crate) use self::ledger::{Cost, Kind, Node, NodeId};
+pub(crate) use self::ledger::{Cost, Ending, Kind, Node, NodeId};
 use self::memory::{Memory, Stream};
 use self::pipeline::Pipeline;
 use crate::vector::Width;
@@ -151,6 +151,7 @@ pub(crate) fn simulate(module: &Module, setup: &Setup) -> Simulation {
         assumptions: BTreeSet::new(),
     };
     simulator.run_program();
+    simulator.run_exit_handlers();
     simulator.finish()
 }
 
@@ -182,6 +183,13 @@ impl Simulator<'_> {
         }
     }
 
+    /// The same for iterations of the innermost loop, which leaves the values within an iteration as good as they were.
+    fn repeat_iterations(&mut self, mark: Mark, times: f64) {
+        let skips = self.skips;
+        self.repeat(mark, times);
+        self.skips_before_loop += self.skips - skips;
+    }
+
     fn skip_accesses(&mut self, mark: Mark, times: f64) {
         self.skips += 1;
         self.memory.skip(mark.memory, times, &mut self.caches);
@@ -209,7 +217,13 @@ impl Simulator<'_> {
 
     /// As [`Self::assume`], of what decides the cost of the current node.
     fn assume_here(&mut self, span: Span, guess: Guess) {
-        self.ledger.doubt(self.ledger.current);
+        let node = self.ledger.node(self.ledger.current);
+        node.is_guessed = true;
+        node.ending = node.ending.max(match guess {
+            Guess::CutShort => Ending::Abandoned,
+            Guess::NoEndInSight => Ending::Assumed,
+            _ => Ending::Seen,
+        });
         self.assume(span, guess);
     }
 

@@ -50,7 +50,7 @@ impl<'a> Simulator<'a> {
                 }
             }
         };
-        self.repeat(mark, left as f64 / (done - 1) as f64);
+        self.repeat_iterations(mark, left as f64 / (done - 1) as f64);
         self.jump(&nest.counters, &pace, done, left);
         if test.is_none() {
             self.library.files.exhaust();

@@ -16,7 +16,7 @@ unsafe extern "C" {
     #[cfg(embedded)]
     pub safe fn abort() -> !;
     pub fn fileno(file: *mut c_void) -> c_int;
-    pub fn getenv(name: *const c_char) -> *const c_char;
+    pub fn secure_getenv(name: *const c_char) -> *const c_char;
     pub safe fn sched_getcpu() -> c_int;
 
     pub safe fn pthread_atfork(

@@ -8,12 +8,15 @@ pub mod fenv;
 pub mod futex;
 pub mod libc;
 pub mod mappings;
+mod output;
 pub mod pages;
 pub mod sync;
 pub mod thread;
 
 use core::arch::asm;
 use core::ffi::{CStr, c_int};
+
+pub use output::Output;
 
 #[derive(Clone, Copy)]
 enum Call {
@@ -28,10 +31,12 @@ enum Call {
     SchedYield = 24,
     Madvise = 28,
     GetPid = 39,
+    GetCwd = 79,
     GetRlimit = 97,
     Futex = 202,
     SchedSetAffinity = 203,
     SchedGetAffinity = 204,
+    ClockGetTime = 228,
 }
 
 /// # Safety
@@ -68,6 +73,21 @@ pub fn is_readable(address: usize) -> bool {
 pub fn cycles() -> u64 {
     // SAFETY: every x86-64 processor has the instruction.
     unsafe { core::arch::x86_64::_rdtsc() }
+}
+
+pub fn nanoseconds() -> u64 {
+    const MONOTONIC: usize = 1;
+    let mut time = [0u64; 2];
+    // SAFETY: a `struct timespec` is two words.
+    unsafe { syscall(Call::ClockGetTime, [MONOTONIC, time.as_mut_ptr() as usize, 0, 0]) };
+    time[0] * 1_000_000_000 + time[1]
+}
+
+/// Writes the path of the current folder, and gives its length, or zero.
+pub fn folder(buffer: &mut [u8]) -> usize {
+    // SAFETY: the kernel writes only to the buffer.
+    unsafe { syscall(Call::GetCwd, [buffer.as_mut_ptr() as usize, buffer.len(), 0, 0]) }
+        .map_or(0, |length| length - 1)
 }
 
 pub fn process_id() -> u32 {
@@ -126,10 +146,11 @@ pub fn warn(text: &[u8]) {
     unsafe { syscall(Call::Write, [2, text.as_ptr() as usize, text.len(), 0]) };
 }
 
+/// A program with raised privileges has none, so that its user cannot name a file for it to write.
 pub fn with_variable<T>(name: &CStr, read: impl FnOnce(&[u8]) -> Option<T>) -> Option<T> {
     // SAFETY: the name is terminated.
-    let value = unsafe { libc::getenv(name.as_ptr()) };
-    // SAFETY: `getenv` gives null or a terminated string, which is not kept.
+    let value = unsafe { libc::secure_getenv(name.as_ptr()) };
+    // SAFETY: it gives null or a terminated string, which is not kept.
     (!value.is_null()).then(|| read(unsafe { CStr::from_ptr(value) }.to_bytes()))?
 }
 

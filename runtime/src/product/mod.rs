@@ -17,9 +17,9 @@ use core::sync::atomic::Ordering::Relaxed;
 use crate::job::Job;
 use crate::order::Order;
 use crate::os::fenv::FloatState;
-use crate::pool;
 use crate::scratch::Block;
 use crate::settings::Settings;
+use crate::{pool, trace};
 use block::{BUFFER_BYTES, COLUMN_BYTES, Operands, Rounding};
 use domain::{Domain, I, J, K};
 use lanes::{Element, Width};
@@ -169,7 +169,7 @@ unsafe extern "C" fn work<T: Element>(tasks: *mut c_void, worker: i64) {
                 whole.start + number * sizes[at]..whole.end.min(whole.start + (number + 1) * sizes[at])
             });
         // SAFETY: promised to `Product::run`; the block and the buffer are this thread's alone.
-        unsafe { T::multiply(*width, operands, rows, columns, buffer) };
+        trace::within(trace::PRODUCT, || unsafe { T::multiply(*width, operands, rows, columns, buffer) });
     }
 }
 

@@ -209,7 +209,9 @@ impl Shared {
         let packed = stage as u64 | length << 8 | (place as u64 * self.longest) << 32;
         if length > 0 {
             // SAFETY: promised to `__asterix_stream_run`; the flow hands out each firing once, when it is ready.
-            unsafe { (self.tile)(self.context, packed as i64, before as i64) };
+            crate::trace::within(self.tile as usize, || unsafe {
+                (self.tile)(self.context, packed as i64, before as i64)
+            });
         }
         length
     }

@@ -18,8 +18,8 @@ use crate::board::Padded;
 use crate::job::{Job, LastError};
 use crate::order::Order;
 use crate::os::{cycles, fenv::FloatState};
-use crate::pool;
 use crate::settings::{MAX_THREADS, Settings};
+use crate::{pool, trace};
 use forks::{Forks, Place};
 use site::{Leaves, RecursionSite, levels_for};
 
@@ -159,7 +159,7 @@ impl Session {
                 self.run(&fork, position, at.thread, 0);
                 (own, next) = (own + 1, FORKS.claim(at));
             }
-            self.help_until(at, || FORKS.is_joined(at, own));
+            trace::within(trace::IDLE, || self.help_until(at, || FORKS.is_joined(at, own)));
         });
     }
 
@@ -180,7 +180,8 @@ impl Session {
         let index = fork.order.index(position);
         let call = |handle| {
             // SAFETY: promised to `__asterix_fork`; each position is handed out once, and the order is a permutation.
-            fork.last_error.watch(index, || unsafe { (fork.task)(fork.context, index.into(), handle) })
+            let task = || unsafe { (fork.task)(fork.context, index.into(), handle) };
+            trace::within(fork.task as usize, || fork.last_error.watch(index, task))
         };
         let limit = if self.is_test { LEVELS_IN_TESTS } else { self.site.limit() };
         if fork.level < LEVELS.min(limit + more_levels) {

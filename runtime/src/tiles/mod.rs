@@ -10,8 +10,8 @@ use crate::order::Order;
 use crate::os::cycles;
 use crate::os::fenv::FloatState;
 use crate::os::futex::{self, Patience};
-use crate::pool;
 use crate::settings::{self, Settings};
+use crate::{pool, trace};
 use grid::Grid;
 pub use sizes::size;
 
@@ -80,7 +80,9 @@ unsafe extern "C" fn run_in_wavefront(wavefront: *mut c_void, index: i64) {
     // SAFETY: `in_wavefronts` passes its wavefront, whose tiles are ready and wait for none of each other.
     unsafe {
         let Wavefront { tasks, sum, first } = *wavefront.cast::<Wavefront>();
-        (tasks.tile)(tasks.context, first + index, sum - first - index);
+        trace::within(tasks.tile as usize, || {
+            (tasks.tile)(tasks.context, first + index, sum - first - index)
+        });
     }
 }
 
@@ -99,7 +101,9 @@ impl Tasks {
                 continue;
             };
             // SAFETY: promised to `run`; the grid hands out each tile once, after those that it waits for.
-            unsafe { (self.tile)(self.context, row.into(), column as i64) };
+            trace::within(self.tile as usize, || unsafe {
+                (self.tile)(self.context, row.into(), column as i64)
+            });
             grid.finish(row, column);
             own = row;
         }

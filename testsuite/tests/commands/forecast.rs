@@ -157,3 +157,43 @@ fn machines_are_shipped_detected_calibrated_and_read() {
     project.write("bad.toml", b"version = 1\n# caf\xe9\ncores = 'many'\n");
     project.fails("asterix machine --machine bad.toml", 1, "line 3");
 }
+
+#[test]
+fn sizes_come_through_options_formats_and_exit_handlers() {
+    let declarations = "#include <getopt.h>\nstatic long steps; static double y;\n\
+                        static void work(void) { for (long i = 0; i < steps; i++) y = sin(y + 1); printf(\"%g\", y); }";
+    let code = "struct option all[] = { { \"steps\", 1, 0, 's' }, { 0 } };\n\
+                for (int c; (c = getopt_long(argc, argv, \"vs:\", all, 0)) != -1;) if (c == 's') steps = atol(optarg);\n\
+                if (optind < argc) sscanf(argv[optind], \"steps = %ld\", &steps);\n atexit(work);";
+    let project = project(declarations, code);
+    for arguments in
+        ["-v -s 1000000", "-vs1000000", "--steps 1000000", "--steps=1000000 -v", "-v -- 'steps= 1000000'"]
+    {
+        assert_within(&forecast(&project, &format!("-- {arguments}"))["cycles"], 5e7..=1.2e8);
+    }
+}
+
+#[test]
+fn equal_calls_stand_for_each_other_and_figures_stay_finite() {
+    let project =
+        project("static long fib(long n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }", "x = fib(n);");
+    let [small, large] = [35, 45].map(|n| forecast(&project, &format!("-- {n}"))["cycles"].as_f64().unwrap());
+    assert_within(&(large / small).into(), 80.0..=190.0);
+    assert_within(&forecast(&project, "-- 5000")["speedup"], 1.0..=8.0);
+}
+
+#[test]
+fn nothing_is_promised_over_serial_code_without_a_known_end() {
+    let code = format!("{SHARED}\nfor (unsigned s = argc; s != 7; s = s * 1664525 + 1013904223) x += s;");
+    let found = forecast(&project("", &code), "--cores 2");
+    assert_within(&found["speedup"], 1.0..=1.34);
+    assert_eq!(found["range"][0], 1.0);
+}
+
+#[test]
+fn a_profile_shows_that_one_iteration_has_all_the_work() {
+    let rows = "for (long i = 0; i < 64; i++) for (long j = 0; j < (i == 37 ? 5 * n : 1000); j++) a[i] = sin(a[i] + j);";
+    let project = project("", rows);
+    project.output("asterix profile --control-only p.c -o p.profile");
+    assert_within(&forecast(&project, "--profile p.profile")["speedup"], 1.0..=1.1);
+}

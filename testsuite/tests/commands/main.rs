@@ -1,4 +1,4 @@
-//! `check`, `explain`, `estimate`, `simulate`, the back ends, profiles, the hints and the release archive, as a user meets them.
+//! `check`, `explain`, `estimate`, `simulate`, `report`, the back ends, profiles, the hints and the release archive, as a user meets them.
 
 mod backends;
 mod check;
@@ -14,6 +14,7 @@ mod profiles;
 mod project;
 mod promises;
 mod reassociation;
+mod report;
 mod simulate;
 mod tune;
 

@@ -6,6 +6,7 @@ mod combine;
 mod forks;
 mod interleave;
 mod outline;
+mod places;
 mod prune;
 mod record;
 mod twins;

@@ -23,11 +23,14 @@ const ENOUGH_GRANULES: i64 = 8;
 const MAX_PIECES_WITH_RESULTS: i64 = 256;
 
 pub fn outline(module: &mut Module) {
+    let known = module.symbols.next_key();
     super::forks::outline_forks(module);
     crate::scalar::loop_last_calls(module);
     for id in module.functions.keys().copied().collect::<Vec<_>>() {
         outline_in(module, id);
     }
+    let proxies: Vec<SymbolId> = module.functions.range(known..).map(|(&id, _)| id).collect();
+    super::places::add_table(module, &proxies);
 }
 
 fn outline_in(module: &mut Module, id: SymbolId) {

@@ -107,6 +107,21 @@ impl Reason {
         )
     }
 
+    /// The places that its words blame.
+    pub fn obstacles(&self) -> Vec<Span> {
+        let mut spans = match self {
+            Reason::Uncounted(span) | Reason::Leaves(span) => vec![*span],
+            Reason::Barrier { site, .. }
+            | Reason::UsesFrame(site)
+            | Reason::Recurrence { variable: site, .. } => vec![site.span],
+            Reason::Conflict { write, other, .. } => vec![write.span, other.span],
+            _ => Vec::new(),
+        };
+        spans.retain(|span| span.is_known());
+        spans.dedup_by_key(|span| (span.file, span.line));
+        spans
+    }
+
     pub fn of(module: &Module, func: &Function, for_loop: InstId, obstacle: &Obstacle) -> Reason {
         match *obstacle {
             Obstacle::Leaves(region) => Reason::Leaves(exit_span(func, for_loop, region)),

@@ -52,6 +52,8 @@ pub struct LoopReport {
     pub is_unproved: bool,
     /// Some copy of it has that proof, perhaps behind a check, whether or not threads share it.
     pub is_independent: bool,
+    /// For a serial loop: the two ends of the dependence that its reason names, or the one call, exit or variable.
+    pub obstacles: Vec<Span>,
 }
 
 /// The summary names this many loops at most.
@@ -83,6 +85,7 @@ impl Plan {
                     add_restructuring(&mut report, change, change.shared.contains(&id), copies);
                 }
                 self.findings.amend(id, &mut report);
+                report.obstacles.retain(|_| report.verdict == Verdict::Serial);
                 report
             })
             .collect();
@@ -193,6 +196,7 @@ fn report(
         restructured: Vec::new(),
         forms: Vec::new(),
         suggestion: None,
+        obstacles: Vec::new(),
         is_unproved: copies
             .iter()
             .any(|copy| matches!(&copy.form, Form::Serial(reason) if reason.lacks_proof())),
@@ -205,6 +209,9 @@ fn report(
     };
     if let Some(best) = copies.iter().rev().max_by_key(|copy| (copy.form.verdict(), !copy.is_restructured)) {
         (report.verdict, report.reason) = (best.form.verdict(), best.form.words(&place));
+        if let Form::Serial(reason) = &best.form {
+            report.obstacles = reason.obstacles();
+        }
         // A restructured nest keeps its order of rounding under the flag too.
         if best.rounding == Rounding::Obstacle && !is_restructured {
             report.reason += "; nothing else holds it back, and `-fassociative-math` would allow that";

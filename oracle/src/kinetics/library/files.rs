@@ -225,9 +225,14 @@ impl Simulator<'_> {
         let (pattern, mut used, mut count) = (self.string(call.arg(first), u64::MAX), 0, 0);
         let is_separator = |byte: &u8| byte.is_ascii_whitespace() || b",;:".contains(byte);
         self.steps += 64;
-        for (conversion, target) in
-            pattern.split(|&byte| byte == b'%').skip(1).zip(call.args.iter().skip(first + 1))
-        {
+        let parts: Vec<&[u8]> = pattern.split(|&byte| byte == b'%').collect();
+        for (at, target) in (1..parts.len()).zip(call.args.iter().skip(first + 1)) {
+            let (before, conversion) = (parts[at - 1], parts[at]);
+            let skipped = before.iter().position(|byte| b"diuxfegsc]".contains(byte)).filter(|_| at > 1);
+            for literal in before[skipped.map_or(0, |end| end + 1)..].split(u8::is_ascii_whitespace) {
+                used = text.len() - text[used..].trim_ascii_start().len();
+                used += if text[used..].starts_with(literal) { literal.len() } else { 0 };
+            }
             used += text[used..].iter().take_while(|byte| is_separator(byte)).count();
             let word = text[used..].split(is_separator).next().unwrap_or_default();
             if word.is_empty() {
@@ -235,7 +240,9 @@ impl Simulator<'_> {
             }
             let letters: Vec<u8> =
                 conversion.iter().copied().skip_while(u8::is_ascii_digit).take(3).collect();
-            let (number, target) = (leading_number(word, true).0, target.bits);
+            let ((number, length), target) = (leading_number(word, true), target.bits);
+            let length =
+                if length == 0 || matches!(letters[..], [b's' | b'[', ..]) { word.len() } else { length };
             match letters[..] {
                 [b'l' | b'L', b'f' | b'g' | b'e', ..] => {
                     self.memory.write(target, 8, Slot::of(number.to_bits()))
@@ -250,7 +257,7 @@ impl Simulator<'_> {
                 _ => self.memory.write(target, 4, Slot::of(number as i64 as u64)),
             }
             self.spend(CONVERSION);
-            (used, count) = (used + word.len(), count + 1);
+            (used, count) = (used + length, count + 1);
         }
         (if count == 0 { END } else { count }, used)
     }

@@ -2,6 +2,7 @@
 
 mod files;
 pub(super) mod math;
+mod options;
 mod runtime;
 mod strings;
 
@@ -24,6 +25,11 @@ pub(super) struct State {
     errno: u64,
     character_tables: [u64; 3],
     random: u64,
+    /// Where `getopt` goes on: the argument, and the letter within it.
+    argument: u64,
+    letter: usize,
+    /// What `atexit` was given.
+    pub handlers: Vec<u64>,
 }
 
 /// A call's arguments, and where it is written.
@@ -56,6 +62,9 @@ impl State {
             errno: memory.allocate(4).0,
             character_tables: strings::character_tables(memory),
             random: 1,
+            argument: 1,
+            letter: 0,
+            handlers: Vec::new(),
         }
     }
 }
@@ -165,9 +174,17 @@ impl<'a> Simulator<'a> {
             "abs" => (call.arg(0) as i32).unsigned_abs().into(),
             "labs" | "llabs" => (call.arg(0) as i64).unsigned_abs(),
             "__errno_location" => self.library.errno,
-            "getopt" | "getopt_long" => u64::MAX,
+            "getopt" | "getopt_long" => self.next_option(call, name != "getopt"),
+            "atexit" => {
+                self.library.handlers.push(call.arg(0));
+                0
+            }
+            "getenv" => {
+                self.assume(call.span, Guess::UnsetVariable);
+                0
+            }
             "srand" | "srandom" | "srand48" | "time" | "clock" | "clock_gettime" | "gettimeofday"
-            | "getenv" | "atexit" | "signal" | "setlocale" | "setjmp" | "_setjmp" | "__sigsetjmp" => 0,
+            | "signal" | "setlocale" | "setjmp" | "_setjmp" | "__sigsetjmp" => 0,
             _ => return None,
         })
     }

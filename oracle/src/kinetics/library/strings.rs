@@ -7,7 +7,7 @@ use crate::kinetics::{Guess, Simulator, Slot};
 
 /// No more of a string is looked at.
 const MAX_LENGTH: u64 = 4096;
-const SCANNED_BYTES_PER_CYCLE: f64 = 16.0;
+const SCANNED_BYTES_PER_CYCLE: f64 = 32.0;
 const NUMBER_CYCLES: f64 = 60.0;
 
 /// Pointers to the pointers to the middle of glibc's tables: of classes, of lower case and of upper case.
@@ -68,6 +68,14 @@ impl Simulator<'_> {
         bytes
     }
 
+    /// A string without an end nearby is taken to fill its object.
+    fn length(&mut self, pointer: u64) -> u64 {
+        let seen = self.string(pointer, u64::MAX).len() as u64;
+        let rest = if seen == MAX_LENGTH { self.memory.room(pointer).saturating_sub(seen + 1) } else { 0 };
+        self.spend(rest as f64 / SCANNED_BYTES_PER_CYCLE);
+        seen + rest
+    }
+
     pub(super) fn put_string(&mut self, pointer: u64, text: &[u8]) {
         self.memory.write_bytes(pointer, &[text, &[0]].concat());
     }
@@ -90,7 +98,7 @@ impl Simulator<'_> {
                 Some(self.bytes(a, c, |byte| byte != b as u8).len())
                     .filter(|&at| (at as u64) < c.min(MAX_LENGTH)),
             ),
-            "strlen" => self.string(a, most).len() as u64,
+            "strlen" => self.length(a),
             "strnlen" => self.string(a, b).len() as u64,
             "strcmp" | "strncmp" | "strcoll" => self.string(a, most).cmp(&self.string(b, most)) as i64 as u64,
             "strcpy" | "strncpy" | "strcat" | "strncat" => {

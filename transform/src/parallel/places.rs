@@ -1,0 +1,30 @@
+//! The table by which a trace names the proxies: for each its address and some JSON, and then a null address.
+
+use asterix_ir::{Data, Linkage, Module, Relocation, Symbol, SymbolId, SymbolKind, Visibility};
+use serde_json::json;
+
+const TABLE: &str = "__asterix_places";
+const ROW_BYTES: u64 = 16;
+
+pub(super) fn add_table(module: &mut Module, proxies: &[SymbolId]) {
+    if proxies.is_empty() || module.find(TABLE).is_some() {
+        return;
+    }
+    let symbol = Symbol::new(TABLE, SymbolKind::Data, Linkage::Weak);
+    let table = module.symbols.push(Symbol { visibility: Visibility::Hidden, used: true, ..symbol });
+    let (mut bytes, mut relocations) = (vec![0; (proxies.len() + 1) * ROW_BYTES as usize], Vec::new());
+    for (&proxy, offset) in proxies.iter().zip((0..).step_by(ROW_BYTES as usize)) {
+        let span = module.functions[&proxy].span;
+        // Without the folder, which an executable should not depend on.
+        let file = module.files.get(span.file).and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        let name = json!(format!("{file}:{}", span.line));
+        relocations.push(Relocation { offset, symbol: proxy, addend: 0 });
+        relocations.push(Relocation { offset: offset + 8, symbol: table, addend: bytes.len() as i64 });
+        bytes.extend(
+            format!("\"name\":{name},\"args\":{{\"file\":{},\"line\":{},\0", json!(file), span.line).bytes(),
+        );
+    }
+    module
+        .data
+        .insert(table, Data { size: bytes.len() as u64, align: 8, read_only: true, bytes, relocations });
+}
