@@ -1,12 +1,15 @@
 // What ran on which core, over time.
 
 import { caption, chart, colour, key, timeAxis } from "#charts";
-import { counted, duration, page, percent } from "#data";
+import { counted, duration, page, percent, where } from "#data";
 import { card, html, note, svg, table } from "#dom";
 import { link, selects } from "#selection";
 import { speedups } from "#summary";
 
 const COLUMNS = 1000;
+
+/** @param {Trace["codes"][0]} code */
+const nameOf = (code) => (code.file ? where(code) : code.name);
 
 /** @param {Trace} trace */
 function lanes({ cores, codes, seconds }) {
@@ -33,7 +36,7 @@ function lanes({ cores, codes, seconds }) {
       return svg(
         "path",
         { d: boxes.join(""), fill: colour(at), class: "work", ...selects(code), tabindex: -1 },
-        svg("title", {}, code.name),
+        svg("title", {}, nameOf(code)),
       );
     });
     return [...rows, ...shapes, ...timeAxis(left, right, height - 6, (share) => duration(share * seconds))];
@@ -51,7 +54,7 @@ export function traceView() {
     return { element: card("Trace", note(text)) };
   }
   const rows = trace.codes.map((code, at) => ({ code, at })).sort((a, b) => b.code.seconds - a.code.seconds);
-  const cells = rows.map(({ code, at }) => [key(at, link(code, code.name)), duration(code.seconds)]);
+  const cells = rows.map(({ code, at }) => [key(at, link(code, nameOf(code))), duration(code.seconds)]);
   const dropped =
     trace.dropped > 0 &&
     note(

@@ -45,7 +45,7 @@ struct Event {
 
 #[derive(Deserialize)]
 struct Arguments {
-    file: Option<String>,
+    file: Option<u32>,
     line: Option<u32>,
     core: u32,
     busy: f64,
@@ -81,7 +81,8 @@ struct Core {
 }
 
 impl Trace {
-    pub fn parse(bytes: &[u8]) -> Result<Trace, TraceError> {
+    /// `files` has the paths by the digests that stand for them.
+    pub fn parse(bytes: &[u8], files: &BTreeMap<u32, String>) -> Result<Trace, TraceError> {
         let File { other_data, trace_events: mut events } = serde_json::from_slice(bytes)?;
         if other_data.asterix != VERSION {
             return Err(TraceError::Version(other_data.asterix));
@@ -96,8 +97,12 @@ impl Trace {
         let (mut busy, mut covered, mut reached) =
             (BTreeMap::<u32, Vec<BTreeMap<usize, f64>>>::new(), 0.0, 0.0_f64);
         for (event, args) in events.iter().filter_map(|event| Some((event, event.args.as_ref()?))) {
-            let code = *positions.entry(&event.name).or_insert_with(|| {
-                let at = args.file.clone().zip(args.line).map(|(file, line)| Line { file, line });
+            let code = *positions.entry((&event.name, args.file)).or_insert_with(|| {
+                let at = args
+                    .file
+                    .and_then(|file| files.get(&file).cloned())
+                    .zip(args.line)
+                    .map(|(file, line)| Line { file, line });
                 codes.push(Code { name: event.name.clone(), at, seconds: 0.0 });
                 codes.len() - 1
             });
@@ -152,7 +157,7 @@ mod tests {
 
     #[test]
     fn version_1_opens_whole() {
-        let trace = Trace::parse(SAMPLE.as_bytes()).unwrap();
+        let trace = Trace::parse(SAMPLE.as_bytes(), &[(99, "p.c".into())].into()).unwrap();
         assert_eq!((trace.seconds, trace.serial_seconds, trace.speedup, trace.dropped), (1.0, 0.25, 1.5, 3));
         assert_eq!(trace.codes[0].at, Some(Line { file: "p.c".into(), line: 7 }));
         assert_eq!((trace.codes[1].name.as_str(), trace.codes[1].seconds), ("matrix product", 0.25));
@@ -162,7 +167,7 @@ mod tests {
 
     #[test]
     fn other_files_are_refused() {
-        let refusal = |text: &str| Trace::parse(text.as_bytes()).unwrap_err().to_string();
+        let refusal = |text: &str| Trace::parse(text.as_bytes(), &BTreeMap::new()).unwrap_err().to_string();
         assert!(refusal(&SAMPLE[..200]).contains("line 3"));
         assert!(refusal(&SAMPLE.replace("\"asterix\":1", "\"asterix\":2")).contains("version 2"));
         assert!(refusal(&SAMPLE.replace("1000000.000", "0")).contains("no event for the whole program"));

@@ -25,7 +25,7 @@ test("a loop that is selected in one view is selected in all", () =>
   visit("full.html", {}, async (page) => {
     await (await open(page, "Graphs"))
       .getByRole("group", { name: "Task graph" })
-      .getByText("fill:5")
+      .getByRole("button", { name: "fill:5" })
       .first()
       .click();
     await sees(page.getByRole("complementary"), "iterations are independent");
@@ -61,9 +61,9 @@ test("the keyboard reaches the views, the search and the selection", () =>
     await page.getByRole("complementary").waitFor({ state: "hidden" });
     await page.keyboard.press("/");
     await page.keyboard.type("SIN(");
-    await sees(page, "1 of 2");
+    await sees(page.getByRole("status"), "1 of 2");
     await page.keyboard.press("Enter");
-    await sees(page, "2 of 2");
+    await sees(page.getByRole("status"), "2 of 2");
     await sees(page.locator(".found.current"), "cos(i)");
   }));
 

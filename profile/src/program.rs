@@ -155,6 +155,11 @@ impl fmt::Display for Line {
     }
 }
 
+/// Stands for a file's name, without its folder, where that may not be spelled out.
+pub fn file_digest(path: &str) -> u32 {
+    digest(path.rsplit('/').next().unwrap_or(path).as_bytes()) as u32
+}
+
 /// The same for a file with and without carriage returns and a byte order mark.
 pub fn digest(source: &[u8]) -> u64 {
     let text = source.strip_prefix(b"\xef\xbb\xbf").unwrap_or(source);

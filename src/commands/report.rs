@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use asterix_aide::Trace;
+use asterix_ir::Module;
+use asterix_profile::program::file_digest;
 use clap::Args;
 use serde_json::json;
 
@@ -80,7 +82,8 @@ impl Report {
             (self.profile, self.trace, None)
         };
         let guide = profile.map(|path| Guide::read(&path, &module)).transpose()?;
-        let evidence = Evidence { guide, trace: trace.as_deref().map(read_trace).transpose()?, timing };
+        let evidence =
+            Evidence { guide, trace: trace.map(|path| read_trace(&path, &module)).transpose()?, timing };
         let title = self.inputs.program_name().display().to_string();
         let html =
             reports::page(title, &module, &flags, &self.flattening.options(), machine, evidence)?.html()?;
@@ -93,7 +96,8 @@ impl Report {
     }
 }
 
-fn read_trace(path: &Path) -> Result<Trace> {
-    let read = || anyhow::Ok(Trace::parse(&fs::read(path)?)?);
+fn read_trace(path: &Path, module: &Module) -> Result<Trace> {
+    let files = module.files.values().map(|file| (file_digest(file), file.to_string())).collect();
+    let read = || anyhow::Ok(Trace::parse(&fs::read(path)?, &files)?);
     read().with_context(|| format!("cannot use the trace {}", path.display()))
 }

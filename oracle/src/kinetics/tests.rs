@@ -98,7 +98,11 @@ fn sampled_sweeps_miss_as_whole_ones_do() {
             8 * words
         );
         let [sampled, whole] = [30_000, WHOLE].map(|budget| run(&main(&code), budget).0[1].misses);
-        sampled.into_iter().zip(whole).for_each(|(sampled, whole)| assert_near(sampled, whole, 0.15));
+        // Skipped lines count as fetched anywhere in the array, which hides up to a quarter of the first sweep's misses.
+        let is_near = |(sampled, whole): (f64, f64)| {
+            (sampled - whole).abs() <= 0.05 * whole + f64::from(words) / 8.0 / 4.0
+        };
+        assert!(sampled.into_iter().zip(whole).all(is_near), "{sampled:?} {whole:?}");
     }
 }
 

@@ -2,6 +2,7 @@
 
 use alloc::boxed::Box;
 use alloc::vec;
+use alloc::vec::Vec;
 
 use super::Stamp;
 
@@ -66,7 +67,11 @@ fn shift_of(cells: &[Cell]) -> u32 {
 
 impl Shadow {
     pub fn new() -> Shadow {
-        Shadow { tables: zeroed(), credit: ALLOWANCE }
+        // Not `zeroed`, where the code that could clone a table would take megabytes of stack.
+        let Ok(tables) = Vec::from_iter((0..TABLES).map(|_| None)).try_into() else {
+            unreachable!("the lengths are equal")
+        };
+        Shadow { tables, credit: ALLOWANCE }
     }
 
     #[inline(always)]

@@ -30,9 +30,9 @@ int main(int argc, char **argv)
     if (!a)
         return 1;
     fill(a, n);
-    for (long i = lag; i < n; i++) {
-        double before = a[i - lag];
-        a[i] = sin(before) / 3;
+    for (long i = 1; i < n; i++) {
+        double before = a[i - 1] + a[i / 2];
+        a[i] = sin(before) / (lag + 2);
     }
     printf(\"%g\\n\", a[n - 1]);
 }
@@ -67,7 +67,7 @@ fn the_page_holds_the_source_only_as_data() {
     let page = String::from_utf8(project.read("<b>\"x' y.html")).unwrap();
     assert_eq!(written["bytes"], page.len());
     assert_eq!(page.matches("</script>").count(), 3);
-    assert!(!page.contains("<b>") && !page.contains("http"));
+    assert!(!page.contains("<b>") && !page.contains("://"));
 }
 
 #[test]
@@ -115,11 +115,11 @@ fn traced(source: &[u8], flags: &str, arguments: &str) -> Vec<String> {
 #[test]
 fn each_parallel_form_is_traced_under_its_line() {
     let cases: [(&[u8], _, _, _); 6] = [
-        (include_bytes!("../../programs/workloads/irregular/nbody.c"), "", "41", "a \"b\".c:"),
-        (include_bytes!("../../programs/workloads/irregular/nbody.c"), "--backend cc", "41", "a \"b\".c:"),
-        (include_bytes!("../../programs/workloads/stencil/gauss_seidel_2d.c"), "", "33", "a \"b\".c:"),
-        (include_bytes!("../../programs/workloads/stream/block_filter.c"), "", "9", "a \"b\".c:49"),
-        (include_bytes!("../../programs/workloads/sorting/quicksort.c"), "", "1003", "a \"b\".c:7"),
+        (include_bytes!("../../programs/workloads/irregular/nbody.c"), "", "41", "main, line "),
+        (include_bytes!("../../programs/workloads/irregular/nbody.c"), "--backend cc", "41", "main, line "),
+        (include_bytes!("../../programs/workloads/stencil/gauss_seidel_2d.c"), "", "33", "main, line "),
+        (include_bytes!("../../programs/workloads/stream/block_filter.c"), "", "9", "main, line 48"),
+        (include_bytes!("../../programs/workloads/sorting/quicksort.c"), "", "1003", "quicksort, line 6"),
         (include_bytes!("../../programs/workloads/dense/matmul_chain.c"), "", "23", "matrix product"),
     ];
     for (source, flags, arguments, wanted) in cases {
@@ -161,5 +161,5 @@ fn sarif_has_each_verdict_with_the_ends_of_its_dependence() {
     assert_eq!(parallel["locations"][0]["physicalLocation"], at("fill.c", 5));
     let ends = [0, 1].map(|end| serial["relatedLocations"][end]["physicalLocation"].clone());
     assert_eq!(ends, [at("a%20b/main.c", 18), at("a%20b/main.c", 17)]);
-    assert_says(serial["message"]["text"].as_str().unwrap(), "`a\\[i - lag\\]`");
+    assert_says(serial["message"]["text"].as_str().unwrap(), "`a\\[i - 1\\]`");
 }

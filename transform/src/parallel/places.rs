@@ -1,6 +1,7 @@
 //! The table by which a trace names the proxies: for each its address and some JSON, and then a null address.
 
 use asterix_ir::{Data, Linkage, Module, Relocation, Symbol, SymbolId, SymbolKind, Visibility};
+use asterix_profile::program::file_digest;
 use serde_json::json;
 
 const TABLE: &str = "__asterix_places";
@@ -15,14 +16,12 @@ pub(super) fn add_table(module: &mut Module, proxies: &[SymbolId]) {
     let (mut bytes, mut relocations) = (vec![0; (proxies.len() + 1) * ROW_BYTES as usize], Vec::new());
     for (&proxy, offset) in proxies.iter().zip((0..).step_by(ROW_BYTES as usize)) {
         let span = module.functions[&proxy].span;
-        // Without the folder, which an executable should not depend on.
-        let file = module.files.get(span.file).and_then(|path| path.rsplit('/').next()).unwrap_or_default();
-        let name = json!(format!("{file}:{}", span.line));
+        // Only a build with `-g` may name its files.
+        let file = module.files.get(span.file).map_or(0, |path| file_digest(path));
+        let name = json!(format!("{}, line {}", module.symbols[proxy].source_name(), span.line));
         relocations.push(Relocation { offset, symbol: proxy, addend: 0 });
         relocations.push(Relocation { offset: offset + 8, symbol: table, addend: bytes.len() as i64 });
-        bytes.extend(
-            format!("\"name\":{name},\"args\":{{\"file\":{},\"line\":{},\0", json!(file), span.line).bytes(),
-        );
+        bytes.extend(format!("\"name\":{name},\"args\":{{\"file\":{file},\"line\":{},\0", span.line).bytes());
     }
     module
         .data
