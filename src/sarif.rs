@@ -30,8 +30,11 @@ pub fn log(module: &Module, loops: &[LoopReport], tasks: &[TaskReport]) -> Value
         let text = format!("These calls are {}: {}", task.verdict.name(), task.reason);
         (task.span, result(module, task.span, task.verdict, &text, false))
     });
-    let results: Value =
-        of_loops.chain(of_tasks).filter(|(span, _)| span.is_known()).map(|(_, result)| result).collect();
+    let mut results = Vec::from_iter(
+        of_loops.chain(of_tasks).filter(|(span, _)| span.is_known()).map(|(_, result)| result),
+    );
+    // A loop in a header comes once for each file that includes it.
+    results.dedup();
     let rules =
         RULES.map(|(verdict, text)| json!({ "id": verdict.name(), "shortDescription": { "text": text } }));
     let driver = json!({ "name": "asterix", "version": env!("CARGO_PKG_VERSION"), "rules": rules });

@@ -1,7 +1,7 @@
 // A function's ASIF before and after a pass, beside its source.
 
 import { linesOf, page } from "#data";
-import { html, menu } from "#dom";
+import { card, html, menu, note } from "#dom";
 import { highlight, Listing } from "#listing";
 import { select, selected } from "#selection";
 import { SourcePane } from "#source";
@@ -58,6 +58,7 @@ function compare(listing, lines, others, mark) {
 
 /** @returns {View} */
 export function asifView() {
+  if (!page.functions.length) return { element: card("ASIF", note("The program has no function.")) };
   const [source, before, after] = [
     new SourcePane(),
     new Listing("Before the pass"),
@@ -120,7 +121,6 @@ export function asifView() {
       ),
     ),
     async show() {
-      if (!page.functions.length) return;
       const isFromAsif = [before, after].some((listing) => listing.element.contains(document.activeElement));
       const holder = selected.at && !isFromAsif ? holderOf(selected.at) : undefined;
       if (holder) functions.selectedIndex = page.functions.indexOf(holder);

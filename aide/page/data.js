@@ -35,7 +35,11 @@ export function fileOf(at) {
 }
 
 /** @param {Located} at */
-export const where = (at) => (at.file && at.line ? `${baseName(at.file)}:${at.line}` : "elsewhere");
+export function where(at) {
+  if (!at.file || !at.line) return "elsewhere";
+  const name = baseName(at.file);
+  return `${page.files.filter((file) => baseName(file.path) === name).length > 1 ? at.file : name}:${at.line}`;
+}
 
 /** @param {number} share */
 export const percent = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
@@ -54,7 +58,7 @@ export function amount(number) {
 
 /** @param {number} seconds */
 export function duration(seconds) {
-  if (seconds === 0) return "0";
+  if (seconds < 1e-6) return seconds === 0 ? "0" : "under 1 µs";
   const [size, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e-3, "ms"] : [1e-6, "µs"];
   return `${Number((seconds / size).toPrecision(3))} ${unit}`;
 }

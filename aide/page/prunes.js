@@ -4,7 +4,7 @@ import { ASIF_TOKENS, asifAfter } from "#asif";
 import { linesOf, page, where } from "#data";
 import { card, html, note } from "#dom";
 import { Listing } from "#listing";
-import { select, selected } from "#selection";
+import { select, selected, shared } from "#selection";
 
 const CODE_TOKENS = /(?<comment>^ *\w+ |;.*)|(?<keyword>(?<=^ *\w+ {2})\w+)|(?<literal>\b[xyz]mm\d+)/g;
 
@@ -15,7 +15,7 @@ export function prunesView() {
   const list = html("select", { size: 2, class: "list", "aria-label": "Prunes" });
   list.append(...page.prunes.map((prune) => new Option(`${where(prune)}  ${prune.name}`)));
   list.selectedIndex = 0;
-  list.addEventListener("change", () => select(page.prunes[list.selectedIndex]));
+  list.addEventListener("change", () => select(shared(page.prunes[list.selectedIndex])));
   const isSelected = (/** @type {Line} */ prune) =>
     prune.file === selected.at?.file && prune.line === (selected.place ?? selected.at).line;
   const follow = () => {

@@ -9,31 +9,35 @@ export const changes = new EventTarget();
 
 /**
  * The place that starts at a line, or else the innermost one around it.
- * @param {Line} at
+ * @param {Located} at
  */
-function placeAt({ file, line }) {
-  const around = page.places.filter(
-    (place) => place.file === file && place.line <= line && line <= place.last_line,
-  );
-  return around.sort((a, b) => b.line - a.line || b.share - a.share)[0];
+function placeAt(at) {
+  const [file, line] = [fileOf(at), at.line ?? 0];
+  const around = page.places.filter((it) => it.file === file && it.line <= line && line <= it.last_line);
+  const agrees = (/** @type {Place} */ it) =>
+    Number(!!at.verdict && (it.verdict === "serial") === (at.verdict === "serial"));
+  return around.sort((a, b) => b.line - a.line || agrees(b) - agrees(a) || b.share - a.share)[0];
 }
 
 /** @param {Located} at */
 function keyOf(at) {
   const file = fileOf(at);
   if (!file || !at.line) return undefined;
-  const { line } = placeAt({ file, line: at.line }) ?? at;
-  return `${line}:${file}`;
+  const place = placeAt(at);
+  return place ? String(page.places.indexOf(place)) : `${at.line}:${file}`;
 }
 
 /** @type {(at: Located, place?: Place) => void} */
 export function select(at, place) {
   const file = fileOf(at);
   selected.at = file && at.line ? { file, line: at.line } : undefined;
-  selected.place = selected.at && (place ?? placeAt(selected.at));
+  selected.place = selected.at && (place ?? placeAt(at));
   markSelected();
   changes.dispatchEvent(new Event("change"));
 }
+
+/** @type {(at: Located) => Located} */
+export const shared = (at) => ({ ...at, verdict: "parallel" });
 
 export function markSelected() {
   const key = keyOf(selected.place ?? selected.at ?? {});

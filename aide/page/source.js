@@ -1,7 +1,7 @@
 // The source, with heat and verdicts in the margin, and the search through all files.
 
 import { baseName, linesOf, page, percent } from "#data";
-import { html, menu } from "#dom";
+import { card, html, menu, note } from "#dom";
 import { highlight, Listing } from "#listing";
 import { select, selected, selects } from "#selection";
 
@@ -43,7 +43,7 @@ export class SourcePane {
   /** @type {(path: string, line?: number, found?: string) => Promise<void>} */
   async show(path, line, found) {
     const packed = page.files.find((file) => file.path === path)?.text;
-    const lines = packed ? await linesOf(packed) : ["The file could not be read."];
+    const lines = packed ? await linesOf(packed) : ["The page does not have this file."];
     if (path !== this.path) {
       [this.path, this.#tails] = [path, commentTails(lines)];
       this.listing.element.scrollTop = 0;
@@ -58,7 +58,9 @@ export class SourcePane {
     const { at, place } = selected;
     const isHere = (/** @type {Line | undefined} */ it) => it?.file === this.path && it.line === line;
     const around = places.filter((it) => it.line <= line && line <= it.last_line);
-    const starting = around.filter(isHere).sort((a, b) => b.share - a.share)[0];
+    const starting = around
+      .filter(isHere)
+      .sort((a, b) => Number(b === place) - Number(a === place) || b.share - a.share)[0];
     const heat = (starting ?? around.sort((a, b) => b.line - a.line)[0])?.share ?? 0;
     const isEnd = place?.ends.some(isHere);
     const marks = [place && around.includes(place) && "within", isHere(at) && "current", isEnd && "end"];
@@ -93,6 +95,7 @@ export class SourcePane {
 
 /** @returns {View} */
 export function sourceView() {
+  if (!page.files.length) return { element: card("Source", note("No file of C defines a function.")) };
   const pane = new SourcePane();
   const [fileMenu, files] = menu("File", () => pane.show(files.value));
   const isClear = new Set(page.files.map((file) => baseName(file.path))).size === page.files.length;

@@ -55,7 +55,7 @@ function headline() {
     "section",
     { class: "card figures wide", "aria-label": "Headline" },
     ...speedups(),
-    figure(percent(shared), "of the serial time is shared", `${parallel} of ${loops} are parallel`),
+    figure(percent(shared), "of the serial time is shared", `${parallel} parallel of ${loops}`),
     !page.timing &&
       figure(
         duration(forecast.serial_seconds),

@@ -3,7 +3,7 @@
 import { caption, chart, colour, key, timeAxis } from "#charts";
 import { counted, duration, page, percent, where } from "#data";
 import { card, html, note, svg, table } from "#dom";
-import { link, selects } from "#selection";
+import { link, selects, shared } from "#selection";
 import { speedups } from "#summary";
 
 const COLUMNS = 1000;
@@ -35,7 +35,7 @@ function lanes({ cores, codes, seconds }) {
       // The table below has the same for the keyboard.
       return svg(
         "path",
-        { d: boxes.join(""), fill: colour(at), class: "work", ...selects(code), tabindex: -1 },
+        { d: boxes.join(""), fill: colour(at), class: "work", ...selects(shared(code)), tabindex: -1 },
         svg("title", {}, nameOf(code)),
       );
     });
@@ -54,7 +54,10 @@ export function traceView() {
     return { element: card("Trace", note(text)) };
   }
   const rows = trace.codes.map((code, at) => ({ code, at })).sort((a, b) => b.code.seconds - a.code.seconds);
-  const cells = rows.map(({ code, at }) => [key(at, link(code, nameOf(code))), duration(code.seconds)]);
+  const cells = rows.map(({ code, at }) => [
+    key(at, link(shared(code), nameOf(code))),
+    duration(code.seconds),
+  ]);
   const dropped =
     trace.dropped > 0 &&
     note(

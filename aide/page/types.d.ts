@@ -12,6 +12,8 @@ interface Line {
 interface Located {
   file?: string | null;
   line?: number | null;
+  /** Tells apart the loops of one line. */
+  verdict?: Verdict | null;
 }
 
 interface Place extends Line {

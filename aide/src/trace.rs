@@ -13,12 +13,16 @@ const MAX_CORES: usize = 1024;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum TraceError {
-    #[error("it is no trace of Asterix: {0}")]
+    #[error("it is no trace of Asterix")]
     Syntax(#[from] serde_json::Error),
     #[error("it has version {0}, and this release reads version {VERSION}")]
     Version(u32),
-    #[error("it has no event for the whole program, or events on more than {MAX_CORES} cores")]
-    Events,
+    #[error("it has no event for the whole program, or one that does not fit into that")]
+    Times,
+    #[error("it has events on more than {MAX_CORES} cores")]
+    Cores,
+    #[error("it is of another program: none of its files is among these")]
+    Foreign,
 }
 
 #[derive(Deserialize)]
@@ -87,11 +91,15 @@ impl Trace {
         if other_data.asterix != VERSION {
             return Err(TraceError::Version(other_data.asterix));
         }
-        let length = events
-            .iter()
-            .find(|event| event.args.is_none() && event.dur > 0.0)
-            .ok_or(TraceError::Events)?
-            .dur;
+        let length =
+            events.iter().find(|event| event.args.is_none() && event.dur > 0.0).ok_or(TraceError::Times)?.dur;
+        if !events.iter().all(|event| event.fits(length)) {
+            return Err(TraceError::Times);
+        }
+        let mut named = events.iter().filter_map(|event| event.args.as_ref()?.file).peekable();
+        if named.peek().is_some() && !named.any(|file| files.contains_key(&file)) {
+            return Err(TraceError::Foreign);
+        }
         events.sort_by(|a, b| a.ts.total_cmp(&b.ts));
         let (mut codes, mut positions) = (Vec::<Code>::new(), BTreeMap::new());
         let (mut busy, mut covered, mut reached) =
@@ -119,13 +127,24 @@ impl Trace {
                     / event.dur.max(1e-3);
             }
             if busy.len() > MAX_CORES {
-                return Err(TraceError::Events);
+                return Err(TraceError::Cores);
             }
         }
         let (seconds, serial_seconds) = (length / 1e6, (length - covered).max(0.0) / 1e6);
         let speedup = (serial_seconds + codes.iter().map(|code| code.seconds).sum::<f64>()) / seconds;
         let cores = busy.into_iter().map(|(number, columns)| Core::of(number, &columns, seconds)).collect();
         Ok(Trace { seconds, serial_seconds, speedup, dropped: other_data.dropped, codes, cores })
+    }
+}
+
+impl Event {
+    /// The clocks of two cores may be a little apart.
+    fn fits(&self, length: f64) -> bool {
+        let (busy, slack) = (self.args.as_ref().map_or(0.0, |args| args.busy), 1.0 + length / 100.0);
+        self.ts >= 0.0
+            && self.dur >= 0.0
+            && (0.0..=self.dur + slack).contains(&busy)
+            && self.ts + self.dur <= length + slack
     }
 }
 
@@ -168,7 +187,9 @@ mod tests {
     #[test]
     fn other_files_are_refused() {
         let refusal = |text: &str| Trace::parse(text.as_bytes(), &BTreeMap::new()).unwrap_err().to_string();
-        assert!(refusal(&SAMPLE[..200]).contains("line 3"));
+        assert!(refusal(SAMPLE).contains("another program"));
+        assert!(refusal(&SAMPLE.replace("\"busy\":", "\"busy\":-")).contains("does not fit"));
+        assert!(refusal(&SAMPLE[..200]).contains("no trace of Asterix"));
         assert!(refusal(&SAMPLE.replace("\"asterix\":1", "\"asterix\":2")).contains("version 2"));
         assert!(refusal(&SAMPLE.replace("1000000.000", "0")).contains("no event for the whole program"));
     }

@@ -155,9 +155,11 @@ impl fmt::Display for Line {
     }
 }
 
-/// Stands for a file's name, without its folder, where that may not be spelled out.
-pub fn file_digest(path: &str) -> u32 {
-    digest(path.rsplit('/').next().unwrap_or(path).as_bytes()) as u32
+/// Stands for a file where its name may not be spelled out. Folders count only as far as they tell it from `all` others.
+pub fn file_digest<'a>(path: &str, all: impl Iterator<Item = &'a str>) -> u32 {
+    let in_common = |other: &str| path.rsplit('/').zip(other.rsplit('/')).take_while(|(a, b)| a == b).count();
+    let parts = 1 + all.filter(|&other| other != path).map(in_common).max().unwrap_or(0);
+    digest(path.rsplit('/').take(parts).collect::<String>().as_bytes()) as u32
 }
 
 /// The same for a file with and without carriage returns and a byte order mark.

@@ -36,7 +36,7 @@ pub struct Report {
     #[arg(long, value_name = "TRACE")]
     trace: Option<PathBuf>,
 
-    /// Profile, build, time and trace the program first; that runs it three times
+    /// Profile, build, time and trace the program first; that runs it several times
     #[arg(long, conflicts_with_all = ["profile", "trace"])]
     run: bool,
 
@@ -97,7 +97,8 @@ impl Report {
 }
 
 fn read_trace(path: &Path, module: &Module) -> Result<Trace> {
-    let files = module.files.values().map(|file| (file_digest(file), file.to_string())).collect();
+    let paths = || module.files.values().map(|file| &**file);
+    let files = paths().map(|path| (file_digest(path, paths()), path.to_owned())).collect();
     let read = || anyhow::Ok(Trace::parse(&fs::read(path)?, &files)?);
     read().with_context(|| format!("cannot use the trace {}", path.display()))
 }

@@ -120,7 +120,26 @@ impl Guide {
         for (name, count) in self.profile.calls_by_function() {
             *calls.entry(name.to_owned()).or_default() += count as f64 / runs;
         }
-        Counts { work: self.profile.work() / runs, loops: loops.collect(), calls }
+        let starts = || {
+            module
+                .loops
+                .values()
+                .map(|source| source.span)
+                .chain(module.functions.values().map(|func| func.span))
+        };
+        let found = self.profile.tasks();
+        let tasks = found.tasks.iter().filter_map(|task| {
+            let is_there = |span: &Span| {
+                span.line == task.line.line
+                    && module
+                        .files
+                        .get(span.file)
+                        .is_some_and(|file| file_name(file) == file_name(&task.line.file))
+            };
+            Some((starts().find(is_there)?, task.share * found.work / runs))
+        });
+        let tasks = tasks.collect();
+        Counts { work: self.profile.work() / runs, loops: loops.collect(), calls, tasks }
     }
 
     pub fn finding(&self, report: &LoopReport) -> Option<Finding<'_>> {

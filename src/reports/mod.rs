@@ -6,6 +6,7 @@ mod stages;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use asterix_aide::{Line, Packed, Page, Place, Prune, SourceFile, Timing, Trace};
@@ -20,6 +21,9 @@ use crate::profiles::Guide;
 /// The page may spend this on ASIF, or so many times the size of the source if that is more.
 const ASIF_BYTES: usize = 1_400_000;
 const ASIF_PER_SOURCE_BYTE: usize = 4;
+
+/// The extensions of the files that it shows.
+const SOURCES: [&str; 8] = ["c", "h", "i", "inc", "inl", "def", "y", "l"];
 
 /// What runs of the program have shown.
 #[derive(Default)]
@@ -88,11 +92,10 @@ fn files(module: &Module) -> (Vec<SourceFile>, usize) {
         defining.into_iter().filter_map(|file| module.files.get(file)).filter(|path| !is_system(path));
     let mut bytes = 0;
     let files = paths.map(|path| {
-        // `#line` may name anything.
-        let text = fs::metadata(&**path)
-            .is_ok_and(|found| found.is_file())
-            .then(|| fs::read(&**path).ok())
-            .flatten();
+        // `#line` may name anything, and the page is passed on.
+        let is_source =
+            Path::new(&**path).extension().is_some_and(|found| SOURCES.iter().any(|known| found == *known));
+        let text = (is_source && Path::new(&**path).is_file()).then(|| fs::read(&**path).ok()).flatten();
         bytes += text.as_ref().map_or(0, Vec::len);
         SourceFile { path: path.to_string(), text: text.map(|text| Packed::of(&text)) }
     });

@@ -15,6 +15,11 @@ use crate::inputs::Inputs;
 use crate::output;
 use crate::profiles::RecordingFlags;
 
+const INSTRUMENTED: &str = "instrumented";
+/// A timed run that is shorter is repeated, and the best time counts.
+const BRIEF_SECONDS: f64 = 0.5;
+const REPEATS: usize = 2;
+
 pub struct Runs {
     pub profile: PathBuf,
     /// A program that shares nothing writes none.
@@ -40,7 +45,7 @@ pub fn run(
     let runner =
         Runner { inputs, arguments, scratch, input: Input::ours().context("cannot read standard input")? };
     let (profile, trace, threads) = (scratch.path("profile")?, scratch.path("trace")?, threads.to_string());
-    runner.time("instrumented", &BuildOptions::instrumenting(&profile, recording, false), &[])?;
+    runner.time(INSTRUMENTED, &BuildOptions::instrumenting(&profile, recording, false), &[])?;
     ensure!(profile.exists(), "the program has recorded nothing");
     let serial = runner.time("serial", &BuildOptions::of(flags.made_serial()), &[])?;
     let settings = [("ASTERIX_TRACE", &*trace), ("ASTERIX_THREADS", threads.as_ref())];
@@ -53,6 +58,13 @@ impl Runner<'_> {
         let executable = self.scratch.path("program")?;
         driver::build(self.inputs, options, &executable)?;
         output::note(format_args!("running the {name} build"));
+        let run = || self.run(name, &executable, settings);
+        let first = run()?;
+        let repeats = if first < BRIEF_SECONDS && name != INSTRUMENTED { REPEATS } else { 0 };
+        (0..repeats).try_fold(first, |best, _| Ok(best.min(run()?)))
+    }
+
+    fn run(&self, name: &str, executable: &Path, settings: &[(&str, &Path)]) -> Result<f64> {
         let mut program = Command::new(executable);
         program
             .arg0(self.inputs.program_name())

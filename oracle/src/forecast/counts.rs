@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use asterix_ir::{LoopId, Span};
 use asterix_machine::Machine;
 
-use crate::kinetics::{Cost, Ending, Kind, Node, NodeId, Simulation};
+use crate::kinetics::{Cost, Ending, Kind, Node, Simulation};
 use crate::tasks::cycles_of_operations;
 
 /// How far a profile's operations may exceed the simulated instructions before some are taken to be unreached.
@@ -19,6 +19,8 @@ pub struct Counts {
     pub loops: BTreeMap<LoopId, LoopCount>,
     /// By the name of the function.
     pub calls: BTreeMap<String, f64>,
+    /// The profile's tasks, which do not overlap: where each starts, and its work.
+    pub tasks: Vec<(Span, f64)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -31,18 +33,45 @@ pub struct LoopCount {
     pub work: f64,
 }
 
+impl LoopCount {
+    fn once(span: Span, work: f64) -> LoopCount {
+        LoopCount { span, entries: 1.0, iterations: 1.0, most_iterations: 1.0, work }
+    }
+}
+
+/// A child of the root, with as much of the count's work as is `left`.
+fn node_of(
+    kind: Kind,
+    source: Option<LoopId>,
+    count: LoopCount,
+    left: &mut f64,
+    machine: &Machine,
+) -> Option<Node> {
+    let (LoopCount { span, entries, iterations, .. }, instructions) = (count, count.work.min(*left));
+    let cycles = cycles_of_operations(instructions, machine);
+    *left -= instructions;
+    let cost = Cost { entries, iterations, instructions, cycles, busy: cycles, ..Cost::default() };
+    (instructions > 0.0).then(|| Node { source, cost, ..Node::new(kind, span) })
+}
+
 type Factors = BTreeMap<LoopId, f64>;
 
 impl Counts {
     /// The iterations of a reshaped loop are not those of the source, so it follows its `plain` form.
     pub(super) fn correct<'s>(
         &self,
-        plain: &mut Simulation,
+        plain: &'s mut Simulation,
         others: impl Iterator<Item = &'s mut Simulation>,
         shared: &BTreeSet<LoopId>,
         machine: &Machine,
     ) {
         let of_plain = self.factors(&plain.nodes);
+        if plain.nodes.iter().any(|node| node.ending == Ending::Abandoned) {
+            let nodes = self.tree(shared, machine);
+            return others
+                .chain([plain])
+                .for_each(|it| *it = Simulation { nodes: nodes.clone(), assumptions: BTreeSet::new() });
+        }
         self.scale(&mut plain.nodes, &of_plain);
         let unreached = self.unreached(&plain.nodes, shared, machine);
         for simulation in others {
@@ -58,6 +87,30 @@ impl Counts {
             simulation.assumptions.retain(|assumption| !assumption.guess.is_about_counts());
         }
         plain.nodes.extend(unreached);
+    }
+
+    /// In place of a simulation that gave up: the tasks, the shared loops beside them, and all else at the root.
+    fn tree(&self, shared: &BTreeSet<LoopId>, machine: &Machine) -> Vec<Node> {
+        let mut left = self.work;
+        let mut node = |kind, source, count| node_of(kind, source, count, &mut left, machine);
+        let mut nodes = Vec::from_iter(
+            shared.iter().filter_map(|&id| node(Kind::Prune, Some(id), *self.loops.get(&id)?)),
+        );
+        for &(span, work) in &self.tasks {
+            let of_loop = self.loops.iter().find(|(_, seen)| seen.span == span);
+            let count = of_loop.map_or(LoopCount::once(span, work), |(_, &seen)| LoopCount { work, ..seen });
+            let source = of_loop.map(|(&id, _)| id);
+            nodes.extend(
+                source
+                    .is_none_or(|id| !shared.contains(&id))
+                    .then(|| node(Kind::Loop, source, count))
+                    .flatten(),
+            );
+        }
+        let root = Kind::Call { name: "".into(), forks: false };
+        let rest = node(root.clone(), None, LoopCount::once(Span::NONE, self.work));
+        nodes.insert(0, rest.unwrap_or(Node::new(root, Span::NONE)));
+        nodes
     }
 
     /// Two samples of irregular code differ by chance, so one takes the other's counts before their times are compared.
@@ -153,24 +206,11 @@ impl Counts {
     fn unreached(&self, nodes: &[Node], shared: &BTreeSet<LoopId>, machine: &Machine) -> Vec<Node> {
         let mut left = self.work - SLACK * nodes.iter().map(|node| node.cost.instructions).sum::<f64>();
         let reached: BTreeSet<LoopId> = nodes.iter().filter_map(|node| node.source).collect();
-        let mut node = |kind, source, LoopCount { span, entries, iterations, work, .. }| {
-            let instructions = work.min(left);
-            let cycles = cycles_of_operations(instructions, machine);
-            left -= instructions;
-            let cost = Cost { entries, iterations, instructions, cycles, busy: cycles, ..Cost::default() };
-            (instructions > 0.0).then(|| Node { source, cost, parent: NodeId(0), ..Node::new(kind, span) })
-        };
+        let mut node = |kind, source, count| node_of(kind, source, count, &mut left, machine);
         let loops =
             shared.difference(&reached).filter_map(|&id| node(Kind::Prune, Some(id), *self.loops.get(&id)?));
         let mut found: Vec<Node> = loops.collect();
-        let rest = LoopCount {
-            span: Span::NONE,
-            entries: 1.0,
-            iterations: 1.0,
-            most_iterations: 1.0,
-            work: self.work,
-        };
-        found.extend(node(Kind::Loop, None, rest));
+        found.extend(node(Kind::Loop, None, LoopCount::once(Span::NONE, self.work)));
         found
     }
 }

@@ -163,3 +163,21 @@ fn sarif_has_each_verdict_with_the_ends_of_its_dependence() {
     assert_eq!(ends, [at("a%20b/main.c", 18), at("a%20b/main.c", 17)]);
     assert_says(serial["message"]["text"].as_str().unwrap(), "`a\\[i - 1\\]`");
 }
+
+#[test]
+fn a_trace_tells_namesakes_apart_and_belongs_to_its_program() {
+    let other = String::from_utf8_lossy(FILL).replace("fill", "refill");
+    let main = b"void fill(double *, long), refill(double *, long); double a[99];\n\
+                 int main(int n, char **v) { fill(a, 90 + n); refill(a, 90 + n); return a[n] > 9; }";
+    let project =
+        Project::new(&[("m.c", main), ("x/u.c", FILL), ("y/u.c", other.as_bytes()), ("fill.c", FILL)]);
+    project.output("ASTERIX_TRACE=t ASTERIX_THREADS=2 asterix run --parallel always m.c x/u.c y/u.c");
+    project.output("asterix report m.c x/u.c y/u.c --trace t");
+    for file in ["x/u.c", "y/u.c"] {
+        assert_says(
+            String::from_utf8_lossy(&project.read("m.html")),
+            &format!("\"file\":\"{file}\",\"line\":5,\"seconds\""),
+        );
+    }
+    project.fails("asterix report fill.c --trace t", 1, "it is of another program");
+}

@@ -17,7 +17,10 @@ pub(super) fn add_table(module: &mut Module, proxies: &[SymbolId]) {
     for (&proxy, offset) in proxies.iter().zip((0..).step_by(ROW_BYTES as usize)) {
         let span = module.functions[&proxy].span;
         // Only a build with `-g` may name its files.
-        let file = module.files.get(span.file).map_or(0, |path| file_digest(path));
+        let file = module
+            .files
+            .get(span.file)
+            .map_or(0, |path| file_digest(path, module.files.values().map(|file| &**file)));
         let name = json!(format!("{}, line {}", module.symbols[proxy].source_name(), span.line));
         relocations.push(Relocation { offset, symbol: proxy, addend: 0 });
         relocations.push(Relocation { offset: offset + 8, symbol: table, addend: bytes.len() as i64 });
