@@ -200,10 +200,10 @@ fn a_profile_shows_that_one_iteration_has_all_the_work() {
 
 #[test]
 fn a_profile_takes_over_where_the_simulation_gives_up() {
-    let code = format!("if (!setjmp(back)) longjmp(back, 1);\n{CHAIN}");
-    let project = project("#include <setjmp.h>\nstatic jmp_buf back;", &code);
+    let code = format!("x = down(5000 + argc);\n{CHAIN}");
+    let project = project("static double down(long n) { return n ? sin(down(n - 1)) + 1 : 0; }", &code);
     assert_says(&forecast(&project, "")["assumptions"], "gave up");
     project.output("asterix profile --control-only p.c -o p.profile");
     let hottest = &forecast(&project, "--profile p.profile")["regions"][0];
-    assert_eq!((&hottest["line"], &hottest["verdict"]), (&9.into(), &"serial".into()));
+    assert_eq!((&hottest["line"], &hottest["verdict"]), (&8.into(), &"serial".into()));
 }
