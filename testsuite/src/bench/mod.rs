@@ -111,15 +111,15 @@ pub fn run(asterix: &Path, options: &Options) -> Result<()> {
 
 /// Runs `benchmarks/fork_join.c`, which calls the runtime as compiled code does.
 pub fn fork_join(asterix: &Path) -> Result<()> {
-    run_benchmark(asterix, "fork_join.c", None)
+    run_benchmark(asterix, "fork_join.c", "runtime.c")
 }
 
 /// Runs `benchmarks/product.c`, which times a matrix product beside the machine's peak.
 pub fn product(asterix: &Path) -> Result<()> {
-    run_benchmark(asterix, "peak.c", Some("product.c"))
+    run_benchmark(asterix, "peak.c", "product.c")
 }
 
-fn run_benchmark(asterix: &Path, for_gcc: &str, for_asterix: Option<&str>) -> Result<()> {
+fn run_benchmark(asterix: &Path, for_gcc: &str, for_asterix: &str) -> Result<()> {
     let folder = tempfile::tempdir()?;
     let (object, executable) = (folder.path().join("benchmark.o"), folder.path().join("benchmark"));
     let source = |name: &str| Path::new(env!("CARGO_MANIFEST_DIR")).join("benchmarks").join(name);
@@ -127,12 +127,7 @@ fn run_benchmark(asterix: &Path, for_gcc: &str, for_asterix: Option<&str>) -> Re
         Contender::GccNative.compiler(asterix, 1).arg("-c").arg(source(for_gcc)).arg("-o").arg(&object),
     )?;
     process::succeed(
-        Command::new(asterix)
-            .arg("build")
-            .args(for_asterix.map(source))
-            .arg(&object)
-            .arg("-o")
-            .arg(&executable),
+        Command::new(asterix).arg("build").arg(source(for_asterix)).arg(&object).arg("-o").arg(&executable),
     )?;
     print!("{}", process::succeed(&mut Command::new(&executable))?.stdout_text());
     Ok(())
