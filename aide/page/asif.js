@@ -1,7 +1,7 @@
 // A function's ASIF before and after a pass, beside its source.
 
 import { linesOf, page } from "#data";
-import { card, html, menu, note } from "#dom";
+import { card, html, menu, note, pane } from "#dom";
 import { highlight, Listing } from "#listing";
 import { select, selected } from "#selection";
 import { SourcePane } from "#source";
@@ -105,8 +105,6 @@ export function asifView() {
     html("button", { click: () => step(-1) }, "Earlier pass"),
     html("button", { click: () => step(1) }, "Later pass"),
   ];
-  const pane = (/** @type {string} */ title, /** @type {Listing} */ listing) =>
-    html("div", { class: "fills" }, html("h2", {}, title), listing.element);
   return {
     element: html(
       "div",
@@ -115,9 +113,9 @@ export function asifView() {
       html(
         "div",
         { class: "panes" },
-        pane("Source", source.listing),
-        pane("Before", before),
-        pane("After", after),
+        pane("Source", source.listing.element),
+        pane("Before", before.element),
+        pane("After", after.element),
       ),
     ),
     async show() {

@@ -30,6 +30,9 @@ export const svg = (tag, attributes = {}, ...children) =>
 export const card = (title, ...children) =>
   html("section", { class: "card" }, html("h2", {}, title), ...children);
 
+/** @type {(title: string, body: HTMLElement) => HTMLElement} */
+export const pane = (title, body) => html("div", { class: "fills" }, html("h2", {}, title), body);
+
 /** @param {string} text */
 export const note = (text) => html("p", { class: "muted" }, ...prose(text));
 

@@ -2,7 +2,7 @@
 
 import { ASIF_TOKENS, asifAfter } from "#asif";
 import { linesOf, page, where } from "#data";
-import { card, html, note } from "#dom";
+import { card, html, note, pane } from "#dom";
 import { Listing } from "#listing";
 import { select, selected, shared } from "#selection";
 
@@ -22,8 +22,6 @@ export function prunesView() {
     const found = page.prunes.findIndex(isSelected);
     if (found >= 0 && !isSelected(page.prunes[list.selectedIndex])) list.selectedIndex = found;
   };
-  const pane = (/** @type {string} */ title, /** @type {HTMLElement} */ body) =>
-    html("div", { class: "fills" }, html("h2", {}, title), body);
   return {
     element: html(
       "div",

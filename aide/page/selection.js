@@ -27,6 +27,8 @@ function keyOf(at) {
   return place ? String(page.places.indexOf(place)) : `${at.line}:${file}`;
 }
 
+const selectedKey = () => keyOf(selected.place ?? selected.at ?? {});
+
 /** @type {(at: Located, place?: Place) => void} */
 export function select(at, place) {
   const file = fileOf(at);
@@ -40,7 +42,7 @@ export function select(at, place) {
 export const shared = (at) => ({ ...at, verdict: "parallel" });
 
 export function markSelected() {
-  const key = keyOf(selected.place ?? selected.at ?? {});
+  const key = selectedKey();
   for (const element of document.querySelectorAll("[data-place]")) {
     element.setAttribute("aria-pressed", String(element.getAttribute("data-place") === key));
   }
@@ -58,7 +60,7 @@ export function selects(at, place) {
     event.preventDefault();
     select(at, place);
   };
-  const isPressed = key === keyOf(selected.place ?? selected.at ?? {});
+  const isPressed = key === selectedKey();
   const click = () => select(at, place);
   return {
     role: "button",

@@ -1,6 +1,6 @@
 //! Graphs for Graphviz.
 
-use asterix_profile::tasks::{ControlGraph, Graph, NodeKind, Task};
+use asterix_profile::tasks::{ControlGraph, Graph, Node, NodeKind, Task};
 use petgraph::dot::Dot;
 use petgraph::graph::{DiGraph, NodeIndex};
 
@@ -13,15 +13,18 @@ fn dot(nodes: impl Iterator<Item = String>, edges: impl Iterator<Item = (usize, 
     Dot::new(&graph).to_string()
 }
 
-pub fn tasks_dot(graph: &Graph, tasks: &[Task]) -> String {
-    let nodes = graph.nodes.iter().map(|node| match (node.task.map(|at| &tasks[at]), node.kind) {
-        (Some(task), _) => {
-            let caller =
-                node.called_from.as_ref().map_or(String::new(), |line| format!(", from line {}", line.line));
-            format!("{}:{}{caller}", task.function, task.line.line)
-        }
+pub fn node_name(node: &Node, tasks: &[Task]) -> String {
+    match (node.task.map(|at| &tasks[at]), node.kind) {
+        (Some(task), _) => format!("{}:{}", task.function, task.line.line),
         (None, NodeKind::Rest) => "later iterations".to_owned(),
         (None, _) => "glue".to_owned(),
+    }
+}
+
+pub fn tasks_dot(graph: &Graph, tasks: &[Task]) -> String {
+    let nodes = graph.nodes.iter().map(|node| match (node.task, &node.called_from) {
+        (Some(_), Some(caller)) => format!("{}, from line {}", node_name(node, tasks), caller.line),
+        _ => node_name(node, tasks),
     });
     let label =
         |bytes: u64| if bytes == 0 { String::new() } else { format!("{} bytes", amount(bytes as f64)) };

@@ -17,7 +17,7 @@ use asterix_profile::{Profile, Recording};
 use asterix_transform::Recorder;
 use clap::Args;
 
-pub use self::dot::{control_dot, tasks_dot};
+pub use self::dot::{control_dot, node_name, tasks_dot};
 pub use self::guide::{Finding, Guide};
 pub use self::phases::phases_text;
 pub use self::tasks::tasks_text;

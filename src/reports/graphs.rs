@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 
 use asterix_aide::{Graph, Line, Node, Place};
 use asterix_ir::Module;
-use asterix_profile::tasks::{NodeKind, Tasks};
+use asterix_profile::tasks::Tasks;
 
 use super::line;
 use crate::forecasts::describe;
-use crate::profiles::amount;
+use crate::profiles::{amount, node_name};
 
 /// More of the largest classes would only be folded.
 const CLASSES: usize = 24;
@@ -38,11 +38,10 @@ pub fn tasks(found: &Tasks) -> Option<Graph> {
     let graph = found.graph.as_ref()?;
     let nodes = graph.nodes.iter().map(|node| {
         let task = node.task.map(|at| &found.tasks[at]);
-        let other = if node.kind == NodeKind::Rest { "later iterations" } else { "glue" };
         let caller = node.called_from.as_ref().map(|line| format!("from line {}", line.line));
         let details = Vec::from_iter(task.and_then(|task| task.kernel.clone()).into_iter().chain(caller));
         Node {
-            label: task.map_or(other.to_owned(), |task| format!("{}:{}", task.function, task.line.line)),
+            label: node_name(node, &found.tasks),
             detail: details.join(", "),
             at: task.map(|task| Line { file: task.line.file.clone(), line: task.line.line }),
             weight: node.work as f64,

@@ -107,7 +107,7 @@ impl Counts {
                     .flatten(),
             );
         }
-        let root = Kind::Call { name: "".into(), forks: false };
+        let root = Kind::nameless();
         let rest = node(root.clone(), None, LoopCount::once(Span::NONE, self.work));
         nodes.insert(0, rest.unwrap_or(Node::new(root, Span::NONE)));
         nodes

@@ -139,11 +139,7 @@ impl<'a> Simulator<'a> {
         if !nest.is_watched {
             return run(self);
         }
-        self.within(
-            step.site,
-            || Node::new(Kind::Call { name: "".into(), forks: false }, nest.inst.span),
-            run,
-        )
+        self.within(step.site, || Node::new(Kind::nameless(), nest.inst.span), run)
     }
 
     /// Takes its arguments from `passing`, and leaves its results there.

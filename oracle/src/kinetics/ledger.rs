@@ -108,6 +108,13 @@ impl Mul<f64> for Cost {
     }
 }
 
+impl Kind {
+    /// For a node that only holds others.
+    pub fn nameless() -> Kind {
+        Kind::Call { name: "".into(), forks: false }
+    }
+}
+
 impl Node {
     pub fn new(kind: Kind, span: Span) -> Node {
         let (parent, cost) = (NodeId(0), Cost::default());
@@ -142,7 +149,7 @@ pub(super) struct Ledger {
 
 impl Ledger {
     pub fn new() -> Ledger {
-        let root = Node::new(Kind::Call { name: "".into(), forks: false }, Span::NONE);
+        let root = Node::new(Kind::nameless(), Span::NONE);
         Ledger {
             nodes: vec![root],
             children: FxHashMap::default(),

@@ -164,7 +164,7 @@ impl Memory {
         }
     }
 
-    /// Gives the new object the contents of the old one, which loses them.
+    /// Copies as much of the old object as the new one holds.
     pub fn hand_over(&mut self, old: u64, new: u64) {
         let (Some(from), Some(to)) = (self.place(old, 1), self.place(new, 1)) else { return };
         self.copy(new, old, self.objects[from.object].size.min(self.objects[to.object].size));

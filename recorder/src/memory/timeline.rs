@@ -4,11 +4,9 @@ use alloc::vec::Vec;
 
 use asterix_machine::cache::{Cache, EMPTY, LINE_BITS};
 
-use crate::format::CACHE_BYTES;
+use crate::format::{CACHE_BYTES, Numbers};
 
 const WAYS: usize = 8;
-use crate::format::Numbers;
-
 const MAX_WINDOWS: usize = 256;
 const FIRST_SIZE: u64 = 256;
 /// How many frames are looked at, and how many functions kept.
