@@ -3,7 +3,7 @@
 //! 1. The caller [posts](Board::post): it stores the job and the number of unfinished pieces, fills one share
 //!    per thread, and rings the bell.
 //! 2. Every thread [claims](Board::claim) pieces, each with one compare-and-swap on a share: from the front of
-//!    its own, then from the back of the others.
+//!    its own, then from the back of the others, the nearest first.
 //! 3. A thread that finds no more [reports](Board::report) how many it ran. The caller [joins](Board::join).
 //!
 //! **The job is alive while it is used.** A worker looks at the job only between a claim and its report, and
@@ -23,6 +23,8 @@
 
 use core::ops::Range;
 use core::ptr;
+
+use asterix_machine::topology::nearest_first;
 
 use crate::os::futex::{self, Patience};
 use crate::os::sync::Ordering::{AcqRel, Acquire, Relaxed, Release};
@@ -62,25 +64,32 @@ impl<J, const THREADS: usize> Default for Board<J, THREADS> {
 }
 
 impl<J, const THREADS: usize> Board<J, THREADS> {
-    /// Offers the positions to `threads` threads, of which the caller is number 0. The last job must be joined.
-    pub fn post(&self, job: &J, positions: Range<u32>, threads: u32) {
+    /// Offers the positions to `threads` threads, of which the caller is number 0, by their speeds. The last job must
+    /// be joined.
+    pub fn post(&self, job: &J, positions: Range<u32>, threads: u32, speed: impl Fn(u32) -> u32) {
         let count = positions.end - positions.start;
         let shares = threads.min(count);
         self.notice.0.job.store(ptr::from_ref(job).cast_mut(), Relaxed);
         self.notice.0.shares.store(shares, Relaxed);
         self.unfinished.0.store(count, Relaxed);
-        let bound = |thread: u32| u64::from(positions.start + (thread * count).div_ceil(shares));
+        // With a position or so for each thread, none may go without.
+        let weight = |thread: u32| if count < 2 * shares { 1 } else { speed(thread) };
+        let (total, mut weights, mut start) = ((0..shares).map(weight).sum::<u32>(), 0, positions.start);
         for (thread, share) in (0..shares).zip(&self.shares) {
-            share.0.store(bound(thread + 1) << 32 | bound(thread), Release);
+            // Speeds may have changed since they were added up.
+            weights = if thread + 1 == shares { total } else { total.min(weights + weight(thread)) };
+            let end = positions.start + (weights * count).div_ceil(total);
+            share.0.store(u64::from(end) << 32 | u64::from(start), Release);
+            start = end;
         }
         self.bell().ring();
     }
 
-    /// The positions that `thread` wins, one at each step.
-    pub fn claim(&self, thread: u32) -> impl Iterator<Item = u32> {
+    /// The positions that `thread` wins, one at each step. `gap` gives the distance from a thread to the next.
+    pub fn claim(&self, thread: u32, gap: impl Fn(u32) -> u8) -> impl Iterator<Item = u32> {
         let shares = self.notice.0.shares.load(Relaxed);
-        (0..shares).flat_map(move |distance| {
-            let owner = (thread + distance) % shares;
+        let first = thread.min(shares.saturating_sub(1));
+        core::iter::once(first).chain(nearest_first(first, shares, gap)).flat_map(move |owner| {
             let share = &self.shares[owner as usize].0;
             core::iter::from_fn(move || take(share, owner == thread))
         })

@@ -41,9 +41,18 @@ impl LastError {
         let errno = Errno::of_this_thread();
         let before = errno.get();
         let result = work();
-        let last = self.0.load(Relaxed);
+        let last = self.bits();
         errno.set(if last == 0 { before } else { last as c_int });
         result
+    }
+
+    /// For [`LastError::absorb`] on another rank.
+    pub fn bits(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+
+    pub fn absorb(&self, bits: u64) {
+        self.0.fetch_max(bits, Relaxed);
     }
 
     /// Runs a piece and notes what it does to `errno`, which is spoilt afterwards.
@@ -52,7 +61,7 @@ impl LastError {
         errno.set(UNSET);
         piece();
         if errno.get() != UNSET {
-            self.0.fetch_max((u64::from(index) + 1) << 32 | u64::from(errno.get() as u32), Relaxed);
+            self.absorb((u64::from(index) + 1) << 32 | u64::from(errno.get() as u32));
             errno.set(UNSET);
         }
     }
@@ -80,8 +89,8 @@ impl Job {
         Job { code: self.piece as usize, ..self }
     }
 
-    pub fn in_order(self) -> Job {
-        Job { order: Order::Ascending, ..self }
+    pub fn in_order(self, order: Order) -> Job {
+        Job { order, ..self }
     }
 
     pub fn count(&self) -> u32 {

@@ -2,7 +2,10 @@
 //!
 //! Compiled code asks [`__asterix_pieces`] how finely to cut a loop, and hands the pieces to [`__asterix_run`].
 //! `site` decides whether sharing pays, `board` is the protocol between caller and workers, and `pool` keeps
-//! the threads. `queues` has the schedulers that assign pieces in advance, and `trace` records what ran where.
+//! the threads, which `placement` lays on the machine. `queues` has the schedulers that assign pieces in advance, and
+//! `trace` records what ran where.
+//!
+//! With `--cfg=distributed` it has `ranks` too, which alone may allocate.
 //!
 //! Restructured nests also use `tiles`, the matrix `product`, `scratch` memory, and `apart` to inspect row pointers.
 //!
@@ -10,9 +13,13 @@
 //! but the program's own, leaves `errno` alone, and starts no thread before the first loop.
 
 #![cfg_attr(not(test), no_std)]
+#![cfg_attr(all(embedded, not(distributed)), allow(dead_code, reason = "some of it is only for `ranks`"))]
 
 #[cfg(not(all(target_os = "linux", target_arch = "x86_64")))]
 compile_error!("Asterix builds programs for x86-64 Linux only");
+
+#[cfg(any(distributed, not(embedded)))]
+extern crate alloc;
 
 mod apart;
 mod board;
@@ -20,9 +27,12 @@ mod job;
 mod ledger;
 mod order;
 mod os;
+mod placement;
 mod pool;
 mod product;
 mod queues;
+#[cfg(any(distributed, not(embedded)))]
+mod ranks;
 mod scratch;
 mod settings;
 mod site;
@@ -73,18 +83,26 @@ pub unsafe extern "C" fn __asterix_run(site: &Site, piece: Piece, context: *mut 
         // SAFETY: the caller's promise.
         return unsafe { piece(context, 0) };
     }
-    let settings = Settings::get();
     let count = pieces.max(0) as u32;
-    let order = settings.shuffle_seed.map_or(Order::Ascending, |seed| Order::shuffled(seed, count));
     // SAFETY: the caller's promise.
-    let job = unsafe { Job::new(piece, context, count, order) }.traced();
+    schedule(site, unsafe { Job::new(piece, context, count, Order::Ascending) }.traced());
+}
+
+/// Runs a job of at most [`MAX_PIECES`] as the chosen scheduler has it.
+fn schedule(site: &Site, job: Job) {
+    let (settings, count) = (Settings::get(), job.count());
+    let job =
+        job.in_order(settings.shuffle_seed.map_or(Order::Ascending, |seed| Order::shuffled(seed, count)));
     if FloatState::current().has_traps() {
         // A trap has to reach the program's handler, from the first iteration that raises it.
-        job.in_order().run_alone(0..count);
+        job.in_order(Order::Ascending).run_alone(0..count);
     } else if settings.threads == 1 {
         job.run_alone(0..count);
-    } else if let Some(policy) = settings.policy.filter(|_| !site.is_on_trial()) {
-        site.record(queues::run(&job, policy, settings), 1, count);
+    } else if let Some(policy) = settings.policy.filter(|_| count > 0 && !site.is_on_trial()) {
+        // SAFETY: a job's pieces may run on any threads at once.
+        let deal =
+            || unsafe { queues::run(count, &site.profile, policy, settings, &|_, piece| job.run(piece)) };
+        site.record(job.as_caller(deal), count, count);
     } else {
         run_measured(site, job, settings);
     }

@@ -14,6 +14,7 @@ use crate::ledger::Ledger;
 use crate::os::futex::Patience;
 use crate::os::thread::{self, ExitHook, Thread};
 use crate::os::{affinity, cycles, process_id};
+use crate::placement::{self, Watch};
 use crate::settings::{MAX_THREADS, Settings};
 
 /// Cycles that the caller loses by starting one worker.
@@ -37,6 +38,8 @@ static BOARD: Board<Job, MAX_THREADS> = unsafe { core::mem::zeroed() };
 static TAKEN: Padded<AtomicBool> = Padded(AtomicBool::new(false));
 /// The processor on which the last job was posted.
 static CALLER_PLACE: Padded<AtomicU32> = Padded(AtomicU32::new(u32::MAX));
+// SAFETY: a watch is made of atomic numbers.
+static CALLER_WATCH: Padded<Watch> = unsafe { core::mem::zeroed() };
 static LEDGER: Padded<Ledger> = Padded(Ledger::new());
 static STATE: AtomicU8 = AtomicU8::new(STOPPED);
 static CREW: Crew = Crew {
@@ -71,12 +74,12 @@ pub fn share(job: Job, positions: Range<u32>, settings: Settings) -> Option<Cont
         prepare(settings);
         let (count, waking, posted) =
             (positions.end - positions.start, BOARD.bell().has_sleepers(), cycles());
-        BOARD.post(&job, positions, CREW.size.load(Relaxed) + 1);
+        BOARD.post(&job, positions, CREW.size.load(Relaxed) + 1, placement::speed);
         let start = cycles();
         if waking {
             LEDGER.0.woke(start.saturating_sub(posted));
         }
-        let pieces = run_all(&job, BOARD.claim(0));
+        let pieces = run_all(&job, BOARD.claim(0, placement::gap));
         let own = Contribution { pieces, cycles: cycles().saturating_sub(start) };
         BOARD.join(pieces, if settings.crowded { CROWDED } else { JOINING });
         let delay = cycles().saturating_sub(start + own.cycles);
@@ -97,7 +100,7 @@ pub unsafe fn lend(job: &Job, settings: Settings) -> bool {
     let is_ours = take();
     if is_ours {
         prepare(settings);
-        BOARD.post(job, 0..job.count(), CREW.size.load(Relaxed) + 1);
+        BOARD.post(job, 0..job.count(), CREW.size.load(Relaxed) + 1, placement::speed);
     }
     is_ours
 }
@@ -105,7 +108,10 @@ pub unsafe fn lend(job: &Job, settings: Settings) -> bool {
 /// Runs what the workers have left of the job that this thread lent them, and waits for the rest.
 pub fn recall(job: &Job, settings: Settings) {
     job.as_caller(|| {
-        BOARD.join(run_all(job, BOARD.claim(0)), if settings.crowded { CROWDED } else { JOINING })
+        BOARD.join(
+            run_all(job, BOARD.claim(0, placement::gap)),
+            if settings.crowded { CROWDED } else { JOINING },
+        )
     });
     TAKEN.0.store(false, Release);
 }
@@ -120,13 +126,24 @@ fn take() -> bool {
 }
 
 fn prepare(settings: Settings) {
+    let is_stopped = STATE.load(Relaxed) == STOPPED;
+    if is_stopped {
+        placement::plan(settings);
+    }
+    CALLER_WATCH.0.keep(0, settings.crowded);
     let place = affinity::current();
     if CALLER_PLACE.0.load(Relaxed) != place {
         CALLER_PLACE.0.store(place, Relaxed);
     }
-    if STATE.load(Relaxed) == STOPPED {
+    if is_stopped {
         start(settings.threads - 1);
     }
+}
+
+/// Of the worker that calls this; zero for any of the program's threads.
+pub fn own_number() -> usize {
+    let mut workers = CREW.threads.iter().take(CREW.size.load(Relaxed) as usize);
+    workers.position(Thread::is_current).map_or(0, |position| position + 1)
 }
 
 pub fn is_taken() -> bool {
@@ -152,17 +169,20 @@ fn run_all(job: &Job, positions: impl Iterator<Item = u32>) -> u32 {
 extern "C" fn work(number: *mut c_void) -> *mut c_void {
     let settings = Settings::get();
     let (crowded, patience) = (settings.crowded, patience(settings));
+    let (number, watch) = (number.addr() as u32, Watch::default());
     loop {
         let heard = BOARD.bell().rings();
         if STATE.load(Relaxed) == STOPPING {
             return core::ptr::null_mut();
         }
+        watch.keep(number, crowded);
         // A kernel may wake a worker on the caller's own core, time after time, while another stands idle.
         let taken = CALLER_PLACE.0.load(Relaxed);
-        if !crowded && affinity::current() == taken {
-            affinity::keep_off(taken);
+        if !crowded && !watch.is_seated(number) && affinity::current() == taken {
+            affinity::keep_to(|processor| processor != taken);
         }
-        let mut claims = BOARD.claim(number.addr() as u32).peekable();
+        let mut claims =
+            BOARD.claim(number, placement::gap).inspect(|_| watch.keep(number, crowded)).peekable();
         if claims.peek().is_some() {
             // SAFETY: this thread holds a claim, so the caller keeps the job alive until the report.
             let job = unsafe { &*BOARD.job() };

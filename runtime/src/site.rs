@@ -10,14 +10,16 @@ use core::sync::atomic::{AtomicBool, AtomicU64};
 
 use asterix_machine::sharing::{BREAK_EVEN, PAYBACK, pieces};
 
+use crate::queues::Profile;
+
 /// A trial loses the parallelism of its first piece.
 const TRIAL_PIECES: u32 = 16;
 /// Cycles of unshared runs between trials.
 const TRIAL_PERIOD: u64 = 1_000_000;
 /// The compiler's estimate is taken to be at most this many times too low.
-const DOUBT: u64 = 200;
+pub const DOUBT: u64 = 200;
 /// `Site::rate` when the estimate is exact.
-const EXACT: u64 = 1 << 12;
+pub const EXACT: u64 = 1 << 12;
 
 /// Compiled code gives each loop 64 zeroed bytes for this. Races between the program's threads can only
 /// spoil a prediction, so all accesses are relaxed.
@@ -30,6 +32,7 @@ pub struct Site {
     /// Predicted cycles of unshared runs since the last measurement.
     unmeasured: AtomicU64,
     on_trial: AtomicBool,
+    pub(crate) profile: Profile,
 }
 
 const _: () = assert!(size_of::<Site>() <= 64 && align_of::<Site>() <= 8);

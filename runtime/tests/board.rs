@@ -26,7 +26,7 @@ struct World {
 
 impl World {
     fn run_claims(&self, thread: u32) -> u32 {
-        self.board.claim(thread).fold(0, |count, position| {
+        self.board.claim(thread, |_| 0).fold(0, |count, position| {
             let posted = self.board.job();
             let job = self.jobs.iter().position(|job| std::ptr::eq(job, posted)).unwrap();
             assert_eq!(self.counts[job][position as usize].replace(2), 1, "a piece ran twice, or too early");
@@ -36,7 +36,7 @@ impl World {
 
     fn share(&self, job: usize) {
         self.counts[job].iter().for_each(|count| count.set(1));
-        self.board.post(&self.jobs[job], 0..2, 2);
+        self.board.post(&self.jobs[job], 0..2, 2, |_| 1);
         // The worker gets its turn without a preemption.
         loom::thread::yield_now();
         self.board.join(self.run_claims(0), PATIENCE);
@@ -86,9 +86,9 @@ fn a_late_worker_may_claim_from_a_newer_job() {
 fn a_thread_takes_its_share_forwards_and_the_others_backwards() {
     explore(0, || {
         let board = Board::<(), 4>::default();
-        board.post(&(), 1..10, 3);
-        assert_eq!(board.claim(1).collect::<Vec<_>>(), [4, 5, 6, 9, 8, 7, 3, 2, 1]);
-        assert_eq!(board.claim(0).next(), None);
+        board.post(&(), 1..10, 3, |_| 1);
+        assert_eq!(board.claim(1, |_| 0).collect::<Vec<_>>(), [4, 5, 6, 9, 8, 7, 3, 2, 1]);
+        assert_eq!(board.claim(0, |_| 0).next(), None);
     });
 }
 
@@ -96,7 +96,17 @@ fn a_thread_takes_its_share_forwards_and_the_others_backwards() {
 fn a_thread_without_a_share_steals() {
     explore(0, || {
         let board = Board::<(), 4>::default();
-        board.post(&(), 0..2, 4);
-        assert_eq!(board.claim(3).collect::<Vec<_>>(), [1, 0]);
+        board.post(&(), 0..2, 4, |_| 1);
+        assert_eq!(board.claim(3, |_| 0).collect::<Vec<_>>(), [1, 0]);
+    });
+}
+
+#[test]
+fn shares_go_by_speed_and_thefts_by_distance() {
+    explore(0, || {
+        let board = Board::<(), 4>::default();
+        board.post(&(), 0..8, 3, |thread| [1, 1, 2][thread as usize]);
+        let gap = |thread| [1, 6][thread as usize];
+        assert_eq!(board.claim(1, gap).collect::<Vec<_>>(), [2, 3, 1, 0, 7, 6, 5, 4]);
     });
 }

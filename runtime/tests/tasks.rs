@@ -50,7 +50,8 @@ impl Tree {
     }
 
     fn help_until(&self, at: Place, is_done: impl Fn() -> bool) {
-        self.forks.help_until(at, THREADS as u32, PATIENCE, is_done, |fork, position| {
+        let victims = || (0..THREADS as u32).filter(move |&thread| thread != at.thread);
+        self.forks.help_until(at, victims, PATIENCE, is_done, |fork, position| {
             let node = self.nodes.iter().position(|node| std::ptr::eq(node, fork)).unwrap();
             assert!(node.ilog2() >= at.level, "a shallower task would let the stack grow without bound");
             self.visit(2 * node + position as usize, at.thread);

@@ -10,11 +10,13 @@ const MAX_UNITS: f64 = 4096.0;
 /// The simulator keeps a word for each line.
 const MAX_CACHE_KIB: f64 = (1 << 20) as f64;
 
-const SHIPPED: [(&str, &str); 4] = [
+const SHIPPED: [(&str, &str); 6] = [
     ("laptop", include_str!("../../descriptions/laptop.toml")),
     ("server-64", include_str!("../../descriptions/server-64.toml")),
     ("board-fft", include_str!("../../descriptions/board-fft.toml")),
     ("board-fft-gemm", include_str!("../../descriptions/board-fft-gemm.toml")),
+    ("server-2x64", include_str!("../../descriptions/server-2x64.toml")),
+    ("big-little", include_str!("../../descriptions/big-little.toml")),
 ];
 
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +67,7 @@ impl Machine {
     }
 
     fn check(&self) -> Result<(), Error> {
-        let Machine { memory, threads, costs, .. } = self;
+        let Machine { memory, threads, costs, topology, .. } = self;
         let positive = |name, value| (name, value, 0.001, 1e9);
         let mut ranges = vec![
             ("cores", self.cores.into(), 1.0, MAX_UNITS),
@@ -80,6 +82,14 @@ impl Machine {
                 0.0,
                 MAX_UNITS,
             ),
+            ("packages", topology.packages.into(), 1.0, self.cores.into()),
+            ("nodes", topology.nodes.into(), 1.0, self.cores.into()),
+            ("caches", topology.caches.into(), 1.0, self.cores.into()),
+            ("threads_per_core", topology.threads_per_core.into(), 1.0, self.cores.into()),
+            ("little_cores", topology.little_cores.into(), 0.0, self.cores.into()),
+            ("little_speed", topology.little_speed, 0.01, 1.0),
+            positive("round_trip_ns", self.network.round_trip_ns),
+            positive("gb_per_s", self.network.gb_per_s),
             positive("gigahertz", self.gigahertz),
             positive("latency_ns", memory.latency_ns),
             positive("core_gb_per_s", memory.core_gb_per_s),

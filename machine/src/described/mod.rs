@@ -5,10 +5,12 @@
 mod calibrate;
 mod detect;
 mod file;
+mod layout;
 
 use serde::{Deserialize, Serialize};
 
 pub use self::file::Error;
+pub use self::layout::{Allowance, Topology};
 
 pub const MAX_CACHES: usize = 3;
 
@@ -28,6 +30,23 @@ pub struct Machine {
     pub costs: Costs,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub accelerators: Vec<Accelerator>,
+    #[serde(skip_serializing_if = "is_typical")]
+    pub topology: Topology,
+    #[serde(skip_serializing_if = "is_typical")]
+    pub network: Network,
+}
+
+fn is_typical<T: Default + PartialEq>(part: &T) -> bool {
+    *part == T::default()
+}
+
+/// Between two such machines, through MPI.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Network {
+    pub round_trip_ns: f64,
+    pub gb_per_s: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -148,6 +167,8 @@ impl Default for Machine {
             threads: Threads::default(),
             costs: Costs::TYPICAL,
             accelerators: Vec::new(),
+            topology: Topology::default(),
+            network: Network::default(),
         }
     }
 }
@@ -161,6 +182,12 @@ impl Default for Memory {
             page_fault_ns: 3000.0,
             page_fault_speedup: 1.9,
         }
+    }
+}
+
+impl Default for Network {
+    fn default() -> Network {
+        Network { round_trip_ns: 10_000.0, gb_per_s: 3.0 }
     }
 }
 

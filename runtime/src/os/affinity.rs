@@ -2,18 +2,39 @@
 
 use super::{Call, libc, process_id, syscall};
 
-type Mask = [u64; 128];
+pub const MAX_PROCESSORS: usize = 8192;
 
-/// The processors allowed to a thread; zero is this one.
-fn mask_of(thread: u32) -> Option<Mask> {
-    let mut mask = [0; 128];
-    let arguments = [thread as usize, size_of::<Mask>(), mask.as_mut_ptr() as usize, 0];
-    // SAFETY: the kernel writes at most the given size.
-    unsafe { syscall(Call::SchedGetAffinity, arguments) }.map(|_| mask)
-}
+#[derive(Clone)]
+pub struct Mask([u64; MAX_PROCESSORS / 64]);
 
-pub fn count() -> Option<u64> {
-    Some(mask_of(0)?.iter().map(|word| u64::from(word.count_ones())).sum())
+impl Mask {
+    pub fn of_this_thread() -> Option<Mask> {
+        Mask::of(0)
+    }
+
+    fn of(thread: u32) -> Option<Mask> {
+        let mut mask = Mask([0; _]);
+        let arguments = [thread as usize, size_of::<Mask>(), mask.0.as_mut_ptr() as usize, 0];
+        // SAFETY: the kernel writes at most the given size.
+        unsafe { syscall(Call::SchedGetAffinity, arguments) }.map(|_| mask)
+    }
+
+    pub fn members(&self) -> impl Iterator<Item = u16> {
+        let words = (0..).step_by(64).zip(&self.0).filter(|&(_, &word)| word != 0);
+        words.flat_map(|(first, word)| {
+            (0..64).filter(move |bit| word >> bit & 1 == 1).map(move |bit| first + bit)
+        })
+    }
+
+    /// Gives this thread the members that are `wanted`. If that leaves none, the kernel refuses and nothing changes.
+    fn install(&self, wanted: impl Fn(u32) -> bool) {
+        let mut mask = Mask([0; _]);
+        for id in self.members().filter(|&id| wanted(id.into())) {
+            mask.0[usize::from(id) / 64] |= 1 << (id % 64);
+        }
+        // SAFETY: the kernel reads only the given size.
+        unsafe { syscall(Call::SchedSetAffinity, [0, size_of::<Mask>(), mask.0.as_ptr() as usize, 0]) };
+    }
 }
 
 /// The processor that runs this thread now.
@@ -21,12 +42,15 @@ pub fn current() -> u32 {
     libc::sched_getcpu() as u32
 }
 
-/// Lets this thread run wherever the main thread may, but for one processor. If that leaves none, the kernel
-/// refuses and nothing changes.
-pub fn keep_off(processor: u32) {
-    let Some(mut mask) = mask_of(process_id()) else { return };
-    let Some(word) = mask.get_mut(processor as usize / 64) else { return };
-    *word &= !(1 << (processor % 64));
-    // SAFETY: the kernel reads only the given size.
-    unsafe { syscall(Call::SchedSetAffinity, [0, size_of::<Mask>(), mask.as_ptr() as usize, 0]) };
+/// Lets this thread run on those of the main thread's processors that are `wanted`.
+pub fn keep_to(wanted: impl Fn(u32) -> bool) {
+    Mask::of(process_id()).inspect(|mask| mask.install(wanted));
+}
+
+/// Moves this thread to one of its processors that is `wanted`, and leaves it free to move on.
+pub fn visit(wanted: impl Fn(u32) -> bool) {
+    if let Some(mask) = Mask::of_this_thread() {
+        mask.install(wanted);
+        mask.install(|_| true);
+    }
 }

@@ -19,6 +19,17 @@ pub struct FloatState {
 }
 
 impl FloatState {
+    /// As a program starts.
+    pub const INITIAL: FloatState = FloatState { mxcsr: 0x1f80, x87_control: 0x37f, x87_status: 0 };
+
+    pub fn bits(self) -> u64 {
+        u64::from(self.mxcsr) | u64::from(self.x87_control) << 32 | u64::from(self.x87_status) << 48
+    }
+
+    pub fn from_bits(bits: u64) -> FloatState {
+        FloatState { mxcsr: bits as u32, x87_control: (bits >> 32) as u16, x87_status: (bits >> 48) as u16 }
+    }
+
     pub fn current() -> FloatState {
         let mut state = FloatState::default();
         // SAFETY: each instruction stores into a field of its size.
@@ -47,6 +58,16 @@ impl FloatState {
                 options(nostack));
         }
     }
+}
+
+/// Does `work` in another state, of which nothing is left afterwards.
+pub fn within<T>(state: FloatState, work: impl FnOnce() -> T) -> T {
+    let before = FloatState::current();
+    state.install();
+    let result = work();
+    before.install();
+    raise(before.flags());
+    result
 }
 
 /// Adds to this thread's flags.

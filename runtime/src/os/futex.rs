@@ -38,6 +38,18 @@ pub fn wait(word: &AtomicU32, expected: u32) {
     unsafe { syscall(Call::Futex, [word.as_ptr() as usize, WAIT_PRIVATE, expected as usize, 0]) };
 }
 
+/// As [`wait`], for at most this many nanoseconds, which are less than a second.
+pub fn wait_for(word: &AtomicU32, expected: u32, nanoseconds: u64) {
+    let timeout = [0, nanoseconds];
+    // SAFETY: the word is alive, and a `struct timespec` is two words.
+    unsafe {
+        syscall(
+            Call::Futex,
+            [word.as_ptr() as usize, WAIT_PRIVATE, expected as usize, timeout.as_ptr() as usize],
+        )
+    };
+}
+
 pub fn wake_all(word: &AtomicU32) {
     // SAFETY: the word is alive.
     unsafe { syscall(Call::Futex, [word.as_ptr() as usize, WAKE_PRIVATE, i32::MAX as usize, 0]) };

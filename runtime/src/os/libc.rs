@@ -35,6 +35,7 @@ unsafe extern "C" {
         main: ThreadMain,
         argument: *mut c_void,
     ) -> c_int;
+    pub safe fn pthread_self() -> usize;
     pub fn pthread_join(thread: usize, result: *mut *mut c_void) -> c_int;
 
     pub safe fn pthread_key_create(key: &mut c_uint, destructor: extern "C" fn(*mut c_void)) -> c_int;

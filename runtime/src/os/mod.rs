@@ -37,27 +37,30 @@ enum Call {
     SchedSetAffinity = 203,
     SchedGetAffinity = 204,
     ClockGetTime = 228,
+    ExitGroup = 231,
+    Mbind = 237,
 }
 
 /// # Safety
 ///
 /// The arguments must be valid for the call.
-unsafe fn syscall(call: Call, args: [usize; 4]) -> Option<usize> {
+unsafe fn syscall<const N: usize>(call: Call, args: [usize; N]) -> Option<usize> {
     // SAFETY: the caller's promise.
     unsafe { raw_syscall(call, args) }.try_into().ok()
 }
 
-/// An error comes as its negated number.
+/// An error comes as its negated number. Arguments that are left out are zero.
 ///
 /// # Safety
 ///
 /// As for [`syscall`].
-unsafe fn raw_syscall(call: Call, [a, b, c, d]: [usize; 4]) -> isize {
+unsafe fn raw_syscall<const N: usize>(call: Call, args: [usize; N]) -> isize {
+    let [a, b, c, d, e, f] = core::array::from_fn(|at| args.get(at).copied().unwrap_or(0));
     let result: isize;
     // SAFETY: the kernel's calling convention; the caller vouches for the arguments.
     unsafe {
         asm!("syscall", inlateout("rax") call as isize => result, in("rdi") a, in("rsi") b, in("rdx") c,
-            in("r10") d, lateout("rcx") _, lateout("r11") _, options(nostack));
+            in("r10") d, in("r8") e, in("r9") f, lateout("rcx") _, lateout("r11") _, options(nostack));
     }
     result
 }
@@ -88,6 +91,14 @@ pub fn folder(buffer: &mut [u8]) -> usize {
     // SAFETY: the kernel writes only to the buffer.
     unsafe { syscall(Call::GetCwd, [buffer.as_mut_ptr() as usize, buffer.len(), 0, 0]) }
         .map_or(0, |length| length - 1)
+}
+
+/// Ends the process, past all handlers and destructors.
+pub fn exit(status: u8) -> ! {
+    loop {
+        // SAFETY: touches no memory.
+        unsafe { syscall(Call::ExitGroup, [status.into()]) };
+    }
 }
 
 pub fn process_id() -> u32 {
@@ -121,6 +132,14 @@ pub fn read_file<'a>(path: &CStr, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
     // SAFETY: the descriptor is our own.
     unsafe { syscall(Call::Close, [file, 0, 0, 0]) };
     buffer.get(..length)
+}
+
+/// The nanoseconds that this thread has run, and that it has waited for a core.
+pub fn scheduling_times() -> Option<[u64; 2]> {
+    let mut buffer = [0; 64];
+    let text = str::from_utf8(read_file(c"/proc/thread-self/schedstat", &mut buffer)?).ok()?;
+    let mut numbers = text.split(' ').map(|number| number.parse().ok());
+    Some([numbers.next()??, numbers.next()??])
 }
 
 pub struct FileStatus {

@@ -48,6 +48,10 @@ impl Thread {
         started
     }
 
+    pub fn is_current(&self) -> bool {
+        self.0.load(Relaxed) == libc::pthread_self()
+    }
+
     pub fn join(&self) {
         let handle = self.0.swap(0, Relaxed);
         if handle != 0 {

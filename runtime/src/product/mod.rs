@@ -4,6 +4,7 @@
 //! source rounds them, so the result is that of the loops to the last bit.
 
 mod block;
+mod choice;
 mod domain;
 mod lanes;
 mod matrix;
@@ -11,16 +12,21 @@ mod matrix;
 mod tests;
 
 use core::ffi::c_void;
+use core::ops::Range;
 use core::sync::atomic::AtomicI64;
 use core::sync::atomic::Ordering::Relaxed;
 
+use asterix_machine::schedule::Policy;
+
+use crate::board::Padded;
 use crate::job::Job;
 use crate::order::Order;
-use crate::os::fenv::FloatState;
+use crate::os::{cycles, fenv::FloatState};
 use crate::scratch::Block;
-use crate::settings::Settings;
-use crate::{pool, trace};
+use crate::settings::{MAX_THREADS, Settings};
+use crate::{MAX_PIECES, pool, queues, trace};
 use block::{BUFFER_BYTES, COLUMN_BYTES, Operands, Rounding};
+use choice::Choice;
 use domain::{Domain, I, J, K};
 use lanes::{Element, Width};
 use matrix::Matrix;
@@ -85,6 +91,37 @@ impl Product {
         unsafe { if self.has(SINGLE) { self.run_as::<f32>(width) } else { self.run_as::<f64>(width) } }
     }
 
+    /// Its cycles on one thread, or [`crate::ALWAYS`].
+    pub fn work(&self) -> u64 {
+        let terms = self
+            .ranges
+            .iter()
+            .fold(1u64, |terms, [first, last]| terms.saturating_mul(last.abs_diff(*first) + 1));
+        if self.has(ALWAYS) { crate::ALWAYS as u64 } else { terms / TERMS_PER_CYCLE }
+    }
+
+    pub fn may_run_in_parts(&self) -> bool {
+        self.is_possible(widest()) && !self.has(SERIAL)
+    }
+
+    /// Runs however small it is. `None` without memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Product::run`].
+    pub unsafe fn run_part(&self) -> Option<()> {
+        let is_empty = Domain::new(self.ranges, self.differences).is_none();
+        // SAFETY: the caller's promise.
+        is_empty
+            .then_some(())
+            .or_else(|| unsafe { Product { flags: self.flags | ALWAYS, ..*self }.run(widest()) })
+    }
+
+    /// Lanes outside the domain compute too, and could trap.
+    fn is_possible(&self, width: Width) -> bool {
+        !FloatState::current().has_traps() && (!self.has(FUSED) || width != Width::Sse)
+    }
+
     fn has(&self, flag: i64) -> bool {
         self.flags & flag != 0
     }
@@ -95,9 +132,7 @@ impl Product {
         let terms = lengths.iter().fold(1i64, |product, &length| product.saturating_mul(length));
         let is_large =
             terms >= MIN_TERMS && lengths.iter().zip(MIN_LENGTHS).all(|(&length, least)| length >= least);
-        // Lanes outside the domain compute too, and could trap.
-        let is_possible = !FloatState::current().has_traps() && (!self.has(FUSED) || width != Width::Sse);
-        ((is_large || self.has(ALWAYS)) && is_possible).then_some(())?;
+        ((is_large || self.has(ALWAYS)) && self.is_possible(width)).then_some(())?;
         // SAFETY: the caller's promise.
         let _copies = if self.has(IN_PLACE) { Some(unsafe { operands.copy_factors() }?) } else { None };
 
@@ -113,6 +148,10 @@ impl Product {
         let workers = wanted.min(counts[0] * counts[1]).min(settings.threads.into()) as u32;
         let buffers = Block::borrow(workers as usize * BUFFER_BYTES)?;
         let tasks = Tasks { operands, width, sizes, counts, next: 0.into(), buffers };
+        if let Some(policy) = settings.policy.filter(|_| !self.has(SERIAL)) {
+            tasks.deal(policy, self.has(FUSED), Settings { cores: settings.cores.min(workers), ..settings });
+            return Some(());
+        }
         let context = core::ptr::from_ref(&tasks).cast_mut().cast();
         // SAFETY: the tasks outlive the job, their blocks are disjoint, and each piece has its own buffer.
         let job = unsafe { Job::new(work::<T>, context, workers, Order::Ascending) };
@@ -159,17 +198,65 @@ fn cut(rows: i64, columns: i64, most_columns: i64, wanted: i64) -> ([i64; 2], [i
 
 unsafe extern "C" fn work<T: Element>(tasks: *mut c_void, worker: i64) {
     // SAFETY: `run_as` passes its tasks.
-    let Tasks { operands, width, sizes, counts, next, buffers } = unsafe { &*tasks.cast::<Tasks<T>>() };
-    let buffer = buffers.start().wrapping_add(worker as usize * BUFFER_BYTES).cast();
-    let taken = core::iter::repeat_with(|| next.fetch_add(1, Relaxed));
-    for task in taken.take_while(|&task| task < counts[0] * counts[1]) {
-        let [rows, columns] =
-            [(I, 0, task % counts[0]), (J, 1, task / counts[0])].map(|(index, at, number)| {
-                let whole = operands.domain.range(index);
-                whole.start + number * sizes[at]..whole.end.min(whole.start + (number + 1) * sizes[at])
-            });
-        // SAFETY: promised to `Product::run`; the block and the buffer are this thread's alone.
-        trace::within(trace::PRODUCT, || unsafe { T::multiply(*width, operands, rows, columns, buffer) });
+    let tasks = unsafe { &*tasks.cast::<Tasks<T>>() };
+    let taken = core::iter::repeat_with(|| tasks.next.fetch_add(1, Relaxed));
+    for [rows, columns] in taken.take_while(|&task| task < tasks.count()).map(|task| tasks.block(task)) {
+        // SAFETY: each block is taken once, and each piece has a number of its own.
+        unsafe { tasks.multiply(tasks.width, worker as usize, rows, columns) };
+    }
+}
+
+impl<T: Element> Tasks<T> {
+    fn count(&self) -> i64 {
+        self.counts[0] * self.counts[1]
+    }
+
+    /// The rows and columns of a task.
+    fn block(&self, task: i64) -> [Range<i64>; 2] {
+        [(I, 0, task % self.counts[0]), (J, 1, task / self.counts[0])].map(|(index, at, number)| {
+            let whole = self.operands.domain.range(index);
+            whole.start + number * self.sizes[at]..whole.end.min(whole.start + (number + 1) * self.sizes[at])
+        })
+    }
+
+    /// # Safety
+    ///
+    /// The processor has the width. This part of a block, and the buffer of this number, are this thread's alone.
+    unsafe fn multiply(&self, width: Width, buffer: usize, rows: Range<i64>, columns: Range<i64>) {
+        let buffer = self.buffers.start().wrapping_add(buffer * BUFFER_BYTES).cast();
+        // SAFETY: the caller's promise, and that to `Product::run`.
+        trace::within(trace::PRODUCT, || unsafe {
+            T::multiply(width, &self.operands, rows, columns, buffer)
+        });
+    }
+
+    /// Has a policy choose the thread and the width for each task. There is a buffer for each core of the settings.
+    fn deal(&self, policy: Policy, is_fused: bool, settings: Settings) {
+        // SAFETY: they are made of atomic numbers.
+        static CHOICES: [Padded<Choice>; MAX_THREADS] = unsafe { core::mem::zeroed() };
+        let (widths, pieces) =
+            (&Width::ALL[usize::from(is_fused)..self.width as usize], self.count().min(MAX_PIECES));
+        let run = |queue: u32, piece: u32| {
+            for [rows, columns] in
+                (piece.into()..self.count()).step_by(pieces as usize).map(|task| self.block(task))
+            {
+                CHOICES[pool::own_number()].0.run(policy, widths, rows, |width, rows| {
+                    let terms = (rows.end - rows.start)
+                        * (columns.end - columns.start)
+                        * self.operands.domain.length(K);
+                    let start = cycles();
+                    // SAFETY: no width exceeds the product's. Each task is in one piece, and each queue has a buffer.
+                    unsafe { self.multiply(width, queue as usize, rows, columns.clone()) };
+                    (cycles().saturating_sub(start).saturating_mul(1024) / terms as u64)
+                        .clamp(1, u32::MAX.into()) as u32
+                });
+            }
+        };
+        if settings.cores == 1 {
+            return (0..pieces as u32).for_each(|piece| run(0, piece));
+        }
+        // SAFETY: as above.
+        unsafe { queues::run(pieces as u32, &queues::Profile::default(), policy, settings, &run) };
     }
 }
 

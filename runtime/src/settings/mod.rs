@@ -1,6 +1,5 @@
 //! What the environment asks for. It is read once, at the first loop.
 
-mod cores;
 pub mod tiles;
 
 use core::ffi::CStr;
@@ -8,15 +7,17 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, AtomicUsize};
 
 use asterix_machine::schedule::Policy;
+pub use asterix_machine::topology::MAX_THREADS;
+use asterix_machine::topology::{Mapping, quota};
 
 use crate::os;
-
-pub const MAX_THREADS: usize = 256;
 
 #[derive(Clone, Copy)]
 pub struct Settings {
     /// The caller included.
     pub threads: u32,
+    /// What affinity and the cgroup quota allow.
+    pub cores: u32,
     /// There are more threads than cores.
     pub crowded: bool,
     /// Present under the `shuffle` scheduler.
@@ -26,11 +27,40 @@ pub struct Settings {
 
 /// Zero until the other values are stored.
 static THREADS: AtomicU32 = AtomicU32::new(0);
-static CROWDED: AtomicBool = AtomicBool::new(false);
+static CORES: AtomicU32 = AtomicU32::new(0);
 static SHUFFLE: AtomicBool = AtomicBool::new(false);
 static SEED: AtomicU64 = AtomicU64::new(0);
 /// A position in [`Policy::ALL`], or else none.
 static POLICY: AtomicUsize = AtomicUsize::new(usize::MAX);
+/// A position in [`Mapping::ALL`].
+static MAPPING: AtomicUsize = AtomicUsize::new(0);
+/// This process's position among the ranks that have the same processors, and their number.
+static SHARE: [AtomicUsize; 2] = [AtomicUsize::new(0), AtomicUsize::new(1)];
+
+static RANKS: AtomicUsize = AtomicUsize::new(1);
+
+/// Among which this process shares its loops.
+pub fn ranks() -> usize {
+    RANKS.load(Relaxed)
+}
+
+pub fn set_ranks(ranks: usize) {
+    RANKS.store(ranks, Relaxed);
+}
+
+/// Known once the [`Settings`] are.
+pub fn mapping() -> Mapping {
+    Mapping::ALL[MAPPING.load(Relaxed)]
+}
+
+pub fn share_of_machine() -> (usize, usize) {
+    (SHARE[0].load(Relaxed), SHARE[1].load(Relaxed))
+}
+
+/// Has effect only before the first loop.
+pub fn share_machine(position: usize, sharers: usize) {
+    SHARE.iter().zip([position, sharers]).for_each(|(place, number)| place.store(number, Relaxed));
+}
 
 impl Settings {
     #[inline]
@@ -39,7 +69,8 @@ impl Settings {
             0 => Settings::initialize(),
             threads => Settings {
                 threads,
-                crowded: CROWDED.load(Relaxed),
+                cores: CORES.load(Relaxed),
+                crowded: threads > CORES.load(Relaxed),
                 shuffle_seed: SHUFFLE.load(Relaxed).then(|| SEED.load(Relaxed)),
                 policy: Policy::ALL.get(POLICY.load(Relaxed)).copied(),
             },
@@ -51,10 +82,10 @@ impl Settings {
     fn initialize() -> Settings {
         static BEGUN: AtomicBool = AtomicBool::new(false);
         if BEGUN.swap(true, Relaxed) {
-            return Settings { threads: 1, crowded: false, shuffle_seed: None, policy: None };
+            return Settings { threads: 1, cores: 1, crowded: false, shuffle_seed: None, policy: None };
         }
         let settings = Settings::read();
-        CROWDED.store(settings.crowded, Relaxed);
+        CORES.store(settings.cores, Relaxed);
         SHUFFLE.store(settings.shuffle_seed.is_some(), Relaxed);
         SEED.store(settings.shuffle_seed.unwrap_or(0), Relaxed);
         let policy = Policy::ALL.iter().position(|&policy| Some(policy) == settings.policy);
@@ -65,7 +96,11 @@ impl Settings {
 
     fn read() -> Settings {
         tiles::read();
-        let cores = cores::available();
+        let allowed = os::affinity::Mask::of_this_thread().map_or(1, |mask| mask.members().count() as u64);
+        let cores =
+            (allowed.min(quota(os::read_file).unwrap_or(allowed)) / share_of_machine().1 as u64).max(1);
+        let mapping = variable(c"ASTERIX_MAP", "auto, close, compact, scatter or none", Mapping::named);
+        MAPPING.store(Mapping::ALL.iter().position(|&known| Some(known) == mapping).unwrap_or(0), Relaxed);
         let threads = variable(c"ASTERIX_THREADS", "a positive number", positive)
             // OpenMP allows a list, with one number for each level of nesting.
             .or_else(|| variable(c"OMP_NUM_THREADS", "a positive number", |list| positive(first_item(list))))
@@ -80,6 +115,7 @@ impl Settings {
         let seed = || variable(c"ASTERIX_SEED", "a number", number).unwrap_or(0);
         Settings {
             threads: threads as u32,
+            cores: cores as u32,
             crowded: threads > cores,
             shuffle_seed: shuffle.then(seed),
             policy,
@@ -88,7 +124,7 @@ impl Settings {
 }
 
 /// The value of an environment variable. An empty one counts as unset; a bad one too, after a warning.
-fn variable<T>(name: &CStr, expected: &str, parse: fn(&[u8]) -> Option<T>) -> Option<T> {
+pub fn variable<T>(name: &CStr, expected: &str, parse: fn(&[u8]) -> Option<T>) -> Option<T> {
     os::with_variable(name, |text| {
         let value = parse(text.trim_ascii());
         if value.is_none() && !text.is_empty() {
@@ -111,10 +147,10 @@ fn first_item(list: &[u8]) -> &[u8] {
     list.split(|&byte| byte == b',').next().unwrap_or(list)
 }
 
-fn number(text: &[u8]) -> Option<u64> {
+pub fn number(text: &[u8]) -> Option<u64> {
     str::from_utf8(text.trim_ascii()).ok()?.parse().ok()
 }
 
-fn positive(text: &[u8]) -> Option<u64> {
+pub fn positive(text: &[u8]) -> Option<u64> {
     number(text).filter(|&number| number > 0)
 }

@@ -82,12 +82,12 @@ impl<F, const THREADS: usize, const LEVELS: usize> Forks<F, THREADS, LEVELS> {
         self.slot(at).unreported.load(Acquire) == own
     }
 
-    /// Runs tasks of the first `threads` threads, from this level or deeper, until `is_done` holds. Whoever makes
-    /// that true, other than by ending a task, has to [ring](Forks::ring). The fork dangles once `run` returns.
-    pub fn help_until(
+    /// Runs tasks of the `victims`, from this level or deeper, until `is_done` holds. Whoever makes that true, other
+    /// than by ending a task, has to [ring](Forks::ring). The fork dangles once `run` returns.
+    pub fn help_until<V: Iterator<Item = u32>>(
         &self,
         at: Place,
-        threads: u32,
+        victims: impl Fn() -> V,
         patience: Patience,
         is_done: impl Fn() -> bool,
         run: impl Fn(*const F, u32),
@@ -97,7 +97,7 @@ impl<F, const THREADS: usize, const LEVELS: usize> Forks<F, THREADS, LEVELS> {
             if is_done() {
                 return;
             }
-            let Some((slot, position)) = self.steal(at, threads) else {
+            let Some((slot, position)) = self.steal(at, victims()) else {
                 self.bell.0.await_ring(heard, patience);
                 continue;
             };
@@ -112,9 +112,9 @@ impl<F, const THREADS: usize, const LEVELS: usize> Forks<F, THREADS, LEVELS> {
     }
 
     /// Takes from a victim's shallowest fork, whose tasks are likely to be its largest.
-    fn steal(&self, thief: Place, threads: u32) -> Option<(&Slot<F>, u32)> {
-        (1..threads).find_map(|distance| {
-            let stall = &self.stalls[((thief.thread + distance) % threads) as usize].0;
+    fn steal(&self, thief: Place, mut victims: impl Iterator<Item = u32>) -> Option<(&Slot<F>, u32)> {
+        victims.find_map(|victim| {
+            let stall = &self.stalls[victim as usize].0;
             let mut open = stall.open.load(Relaxed) & u64::MAX << thief.level;
             while open != 0 {
                 let slot = &stall.slots[open.trailing_zeros() as usize];

@@ -14,12 +14,14 @@ use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64};
 
+use asterix_machine::topology::nearest_first;
+
 use crate::board::Padded;
 use crate::job::{Job, LastError};
 use crate::order::Order;
 use crate::os::{cycles, fenv::FloatState};
 use crate::settings::{MAX_THREADS, Settings};
-use crate::{pool, trace};
+use crate::{placement, pool, trace};
 use forks::{Forks, Place};
 use site::{Leaves, RecursionSite, levels_for};
 
@@ -166,7 +168,7 @@ impl Session {
     fn help_until(&self, at: Place, is_done: impl Fn() -> bool) {
         FORKS.help_until(
             at,
-            self.settings.threads,
+            || nearest_first(at.thread, self.settings.threads, placement::gap),
             pool::patience(self.settings),
             is_done,
             |fork, position| {

@@ -32,7 +32,7 @@ pub fn size(tiling: usize, dimension: usize, proposed: u64, flags: i64, length: 
         return proposed;
     }
     let size = if flags & SCALES_WITH_CACHE != 0 { proposed * cache() / REFERENCE_CACHE } else { proposed };
-    let threads = u64::from(settings.threads);
+    let threads = u64::from(settings.threads) * settings::ranks() as u64;
     let least = if flags & IS_SHARED != 0 && threads > 1 { TILES_PER_THREAD * threads } else { 1 };
     // Tiles of equal length leave no sliver at the end, and a multiple of the threads no idle one.
     let count = length.div_ceil(size.max(1)).max(least);

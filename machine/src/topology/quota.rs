@@ -1,21 +1,19 @@
-//! How many cores the process may use: the least of its affinity mask and its cgroups' quotas.
+//! How many cores the process's cgroups let it use.
 
 use core::ffi::CStr;
 
-use super::positive;
-use crate::os;
+use super::system::{ReadFile, number};
 
-pub fn available() -> u64 {
-    let allowed = os::affinity::count().unwrap_or(1);
-    let mut buffer = [0; 2048];
-    let groups = os::read_file(c"/proc/self/cgroup", &mut buffer).unwrap_or_default();
-    quota(groups, os::read_file).map_or(allowed, |quota| quota.min(allowed)).max(1)
+/// The tightest quota, in whole cores, of its groups and of their ancestors.
+pub fn quota(read: ReadFile) -> Option<u64> {
+    tightest(read(c"/proc/self/cgroup", &mut [0; 2048])?, read)
 }
 
-type ReadFile = for<'a> fn(&CStr, &'a mut [u8]) -> Option<&'a [u8]>;
+fn positive(text: &[u8]) -> Option<u64> {
+    number(text).filter(|&number| number > 0)
+}
 
-/// The tightest quota, in whole cores, of the groups that `/proc/self/cgroup` lists and of their ancestors.
-fn quota(groups: &[u8], read: ReadFile) -> Option<u64> {
+fn tightest(groups: &[u8], read: ReadFile) -> Option<u64> {
     let of_line = |line: &[u8]| {
         let mut fields = line.splitn(3, |&byte| byte == b':').skip(1);
         let (controllers, path) = (fields.next()?, fields.next()?);
@@ -66,9 +64,9 @@ mod tests {
 
     #[test]
     fn quotas_round_up_and_are_inherited() {
-        assert_eq!(quota(b"0::/free\n", read), None);
-        assert_eq!(quota(b"0::/jobs/one\n", read), Some(3));
-        assert_eq!(quota(b"5:cpuset:/jobs\n", read), None);
-        assert_eq!(quota(b"4:cpu,cpuacct:/box\n0::/jobs\n", read), Some(1));
+        assert_eq!(tightest(b"0::/free\n", read), None);
+        assert_eq!(tightest(b"0::/jobs/one\n", read), Some(3));
+        assert_eq!(tightest(b"5:cpuset:/jobs\n", read), None);
+        assert_eq!(tightest(b"4:cpu,cpuacct:/box\n0::/jobs\n", read), Some(1));
     }
 }
