@@ -5,5 +5,6 @@ pub mod enable;
 pub mod loops;
 pub mod memory;
 pub mod ranges;
+pub mod ranks;
 pub mod scratch;
 pub mod streams;

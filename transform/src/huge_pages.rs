@@ -1,5 +1,7 @@
 //! Asks for huge pages under the large arrays that loops sweep, which saves most of their page faults and TLB misses.
 //!
+//! Those from the allocator that threads share are also placed on the threads' NUMA nodes.
+//!
 //! Memory that is only touched here and there is left alone: each touch would claim a whole huge page.
 
 use asterix_analysis::loops::{Reading, Scope};
@@ -27,7 +29,7 @@ enum Allocator {
 }
 
 pub(crate) fn ask_for_huge_pages(module: &mut Module, memory: &Memory) {
-    let swept = swept_objects(module, memory);
+    let (swept, shared) = (swept_objects(module, memory), shared_objects(module, memory));
     let allocators: FxHashMap<SymbolId, Allocator> =
         library_symbols(module).filter_map(|(id, name)| Some((id, Allocator::named(name)?))).collect();
     let is_large = |id: &SymbolId| {
@@ -59,7 +61,8 @@ pub(crate) fn ask_for_huge_pages(module: &mut Module, memory: &Memory) {
                     && (matches!(allocator, Allocator::PosixMemalign) || is_swept(b.func, b.func.result(inst)))
                 {
                     b.span = b.func[inst].span;
-                    advise(module, &mut b, allocator, inst);
+                    let is_shared = memory.view(id).objects(b.func, b.func.result(inst)).intersects(&shared);
+                    advise(module, &mut b, allocator, inst, is_shared);
                 }
             }
             func[region].insts = b.finish();
@@ -95,7 +98,22 @@ fn swept_objects(module: &Module, memory: &Memory) -> ObjectSet {
     swept
 }
 
-fn advise(module: &mut Module, b: &mut Builder, allocator: Allocator, call: InstId) {
+/// What the prunes of plain loops touch themselves.
+fn shared_objects(module: &Module, memory: &Memory) -> ObjectSet {
+    let mut shared = ObjectSet::default();
+    for (&id, func) in &module.functions {
+        let prunes =
+            func.insts_in(func.body).into_iter().filter(|&inst| matches!(func[inst].op, Op::Prune { .. }));
+        for inst in prunes.flat_map(|prune| func.insts_in(func[prune].regions[0])) {
+            if matches!(func[inst].op, Op::Load(_) | Op::Store(_)) {
+                shared.union_with(&memory.view(id).objects(func, func[inst].args[0]));
+            }
+        }
+    }
+    shared
+}
+
+fn advise(module: &mut Module, b: &mut Builder, allocator: Allocator, call: InstId, is_shared: bool) {
     let (args, result) = (b.func[call].args.clone(), b.func.result(call));
     let last = args[args.len() - 1];
     let factors = if matches!(allocator, Allocator::Calloc) { &args[1..] } else { &[last] };
@@ -110,6 +128,9 @@ fn advise(module: &mut Module, b: &mut Builder, allocator: Allocator, call: Inst
     let is_worth = b.binary(BinOp::And, is_large, has_worked);
     let ask = |b: &mut Builder| {
         let start = if b.func.ty(result) == Type::PTR { result } else { b.load(Type::PTR, args[1]) };
+        if is_shared {
+            runtime::call(module, b, "__asterix_place_pages", &[start, bytes], &[]);
+        }
         runtime::call(module, b, ADVICE, &[start, bytes], &[])
     };
     b.if_else(is_worth, ask, |_| Values::new());

@@ -2,6 +2,7 @@
 
 mod counted;
 mod counters;
+mod distribute;
 mod enable;
 mod huge_pages;
 mod instrument;
@@ -23,8 +24,11 @@ mod testing;
 mod tune;
 mod vector;
 
+pub use distribute::Distribution;
 pub use instrument::{Recorder, instrument};
-pub use pipeline::{Backend, Options, PASSES, Parallel, TunedTiles, optimize, optimize_for};
+pub use pipeline::{
+    Backend, Options, PASSES, Parallel, TunedTiles, optimize, optimize_for, optimize_for_ranks,
+};
 pub use plan::{LoopReport, Plan, TaskReport, Verdict};
 pub use portable::Omission;
 pub use restructure::Tiling;

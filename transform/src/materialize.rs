@@ -54,6 +54,11 @@ impl Materializer {
         self.sum(b, poly, &mut Overflow::Is(wrap))
     }
 
+    /// As [`Self::poly`], adding a `Bool` for each operation that may overflow.
+    pub fn checked(&mut self, b: &mut Builder, poly: &Poly, overflows: &mut Vec<Value>) -> Value {
+        self.sum(b, poly, &mut Overflow::Noted(overflows))
+    }
+
     /// `base + bytes`, with the steadier terms first so that outer loops can hoist them.
     pub fn address(&mut self, b: &mut Builder, base: Value, bytes: &Poly) -> Value {
         let mut terms: Vec<_> = bytes.terms().collect();
@@ -74,7 +79,7 @@ impl Materializer {
             Condition::Any(parts) => (parts, BinOp::Or),
             Condition::NotNegative(poly) => {
                 let mut overflows = Vec::new();
-                let sum = self.sum(b, &poly.symbolic_part(), &mut Overflow::Noted(&mut overflows));
+                let sum = self.checked(b, &poly.symbolic_part(), &mut overflows);
                 let least = b.i64(-poly.constant_term() as i64);
                 let holds = b.compare(Cmp::SLe, least, sum);
                 return overflows.into_iter().fold(holds, |holds, overflow| {

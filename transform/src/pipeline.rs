@@ -10,8 +10,8 @@ use rayon::prelude::*;
 use crate::plan::{Findings, Plan, plan};
 use crate::scalar::{self, clean};
 use crate::{
-    counted, counters, enable, huge_pages, memory, parallel, portable, restrict, restructure, speculate,
-    stages, tasks, tune, vector,
+    counted, counters, distribute, enable, huge_pages, memory, parallel, portable, restrict, restructure,
+    speculate, stages, tasks, tune, vector,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -82,6 +82,9 @@ enum Pass {
     /// A `Form` that OpenMP cannot express, with its name for the user.
     RuntimeForm(fn(&mut Module, &Memory, Parallel) -> Findings, &'static str),
     Plan,
+    Distribute,
+    /// What runs in an ordinary build, and what in a distributed one.
+    Ranks(Option<&'static Pass>, &'static Pass),
     HugePages,
     Vectorize,
     /// Left out of C that is meant for readers.
@@ -113,10 +116,18 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("if-convert", Pass::Function(tune::convert_ifs)),
     ("canonical", Pass::FreshMemory(move_loads)),
     ("enable", Pass::Form(enable::enable_loops)),
-    ("speculate", Pass::RuntimeForm(speculate::speculate, "speculation")),
+    (
+        "speculate",
+        Pass::Ranks(
+            Some(&Pass::RuntimeForm(speculate::speculate, "speculation")),
+            &Pass::Form(speculate::speculate_beside_ranks),
+        ),
+    ),
     ("stages", Pass::RuntimeForm(stages::stage_loops, "a pipeline")),
     ("tasks", Pass::Form(tasks::make_tasks)),
     ("prune", Pass::Plan),
+    // While subscripts can still be read.
+    ("distribute", Pass::Ranks(None, &Pass::Distribute)),
     // After the plan, whose reasons should name the two accesses of a recurrence.
     ("carry-stores", Pass::FreshMemory(memory::carry_stores)),
     ("huge-pages", Pass::Tuning(&Pass::HugePages)),
@@ -147,6 +158,26 @@ pub fn optimize_for(
     options: &Options,
     observe: &mut dyn FnMut(&str, &Module),
 ) -> Plan {
+    run(backend, false, module, options, observe)
+}
+
+/// As [`optimize_for`], for a program whose loops may go to the other ranks of an MPI job. The back end is not OpenMP.
+pub fn optimize_for_ranks(
+    backend: Backend,
+    module: &mut Module,
+    options: &Options,
+    observe: &mut dyn FnMut(&str, &Module),
+) -> Plan {
+    run(backend, true, module, options, observe)
+}
+
+fn run(
+    backend: Backend,
+    has_ranks: bool,
+    module: &mut Module,
+    options: &Options,
+    observe: &mut dyn FnMut(&str, &Module),
+) -> Plan {
     let (mut options, mut forgone) = (options.clone(), portable::Forgone::default());
     if backend == Backend::OpenMp && options.parallel != Parallel::Never && forgone.rules_out_threads(module)
     {
@@ -156,7 +187,7 @@ pub fn optimize_for(
     let mut facts = Memory::analyse(&Module::default());
     let (mut findings, mut are_fresh) = (Findings::default(), false);
     for (name, pass) in PIPELINE {
-        let Some(pass) = pass.under(backend) else {
+        let Some(pass) = pass.under(backend, has_ranks) else {
             observe(name, module);
             continue;
         };
@@ -172,7 +203,9 @@ pub fn optimize_for(
             }
             Pass::Restructure | Pass::HugePages if options.lacks_runtime => {}
             Pass::HugePages => huge_pages::ask_for_huge_pages(module, &facts),
-            Pass::Restructure => restructured = restructure::restructure(module, &facts, &options, backend),
+            Pass::Restructure => {
+                restructured = restructure::restructure(module, &facts, &options, backend, has_ranks)
+            }
             Pass::Form(_) | Pass::RuntimeForm(..) if options.parallel == Parallel::Never => {}
             Pass::RuntimeForm(run, form) if backend == Backend::OpenMp => {
                 forgone.add(form, run(&mut module.clone(), &facts, options.parallel))
@@ -189,10 +222,11 @@ pub fn optimize_for(
                 each_function(module, |id, func| parallel::apply(func, &steps[&id].parallel));
                 twins.install(module);
             }
+            Pass::Distribute => chosen.distribution = Some(distribute::distribute(module, &facts)),
             Pass::Vectorize => {
                 each_function(module, |id, func| vector::vectorize(func, &facts.view(id), backend))
             }
-            Pass::Tuning(_) => {}
+            Pass::Tuning(_) | Pass::Ranks(..) => {}
             Pass::Restrict => restrict::restrict(module, backend),
             Pass::Outline if backend == Backend::OpenMp => {
                 portable::lower(module, &mut findings, &mut forgone)
@@ -207,19 +241,21 @@ pub fn optimize_for(
 
 impl Pass {
     /// What runs in its place for this back end.
-    fn under(&self, backend: Backend) -> Option<&Pass> {
+    fn under(&self, backend: Backend, has_ranks: bool) -> Option<&Pass> {
         match (self, backend) {
             (Pass::Tuning(_) | Pass::Vectorize, Backend::OpenMp) | (Pass::Restrict, Backend::Cranelift) => {
                 None
             }
             (Pass::Tuning(pass), _) => Some(pass),
+            (Pass::Ranks(_, pass), _) if has_ranks => Some(pass),
+            (Pass::Ranks(pass, _), _) => *pass,
             _ => Some(self),
         }
     }
 
     fn needs_fresh_facts(&self) -> bool {
         use Pass::*;
-        matches!(self, FreshMemory(_) | Restructure | Form(_) | RuntimeForm(..) | Plan)
+        matches!(self, FreshMemory(_) | Restructure | Form(_) | RuntimeForm(..) | Plan | Distribute)
     }
 }
 

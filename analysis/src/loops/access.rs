@@ -31,6 +31,13 @@ pub struct Bytes {
 }
 
 impl Bytes {
+    pub(crate) fn of(scope: &Scope, inst: InstId, address: Value, size: &Poly) -> Bytes {
+        let start = scope.read(address, Reading::Modular);
+        let end = &start + size;
+        let domain = Domain::at(scope, inst, &[&end]);
+        Bytes { base: base_of(scope.func, address), parts: vec![(inst, start.clone())], start, end, domain }
+    }
+
     /// Over the whole loop.
     pub fn extent(&self, scope: &Scope) -> Option<Extent> {
         self.domain.extent(scope, &self.start, &self.end)
@@ -78,15 +85,12 @@ pub(crate) fn accesses_beyond(
         for (address, size, writes) in operands(scope, inst) {
             let base = base_of(func, address);
             if !locals.contains(&base) && !fresh.pointers.contains(&base) {
-                let start = scope.read(address, Reading::Modular);
-                let end = &start + &size;
-                let domain = Domain::at(scope, inst, &[&end]);
                 let objects = memory.objects(func, address).without(&private);
                 accesses.push(Access {
                     inst,
                     writes,
                     objects,
-                    bytes: Some(Bytes { base, parts: vec![(inst, start.clone())], start, end, domain }),
+                    bytes: Some(Bytes::of(scope, inst, address, &size)),
                 });
             }
         }
@@ -96,7 +100,7 @@ pub(crate) fn accesses_beyond(
 }
 
 /// The address, size and direction of each access that the instruction itself makes.
-fn operands(scope: &Scope, inst: InstId) -> Vec<(Value, Poly, bool)> {
+pub(crate) fn operands(scope: &Scope, inst: InstId) -> Vec<(Value, Poly, bool)> {
     let (func, args) = (scope.func, &scope.func[inst].args);
     let size_of = |value: Value| Poly::from(i128::from(func.ty(value).size()));
     let length = || scope.read(args[2], Reading::Modular);
@@ -122,7 +126,7 @@ pub fn base_of(func: &Function, mut address: Value) -> Value {
 }
 
 /// Joins accesses of one kind that touch or overlap at constant distances, such as the row of a stencil.
-pub(super) fn coalesce(accesses: Vec<Access>) -> Vec<Access> {
+pub(crate) fn coalesce(accesses: Vec<Access>) -> Vec<Access> {
     let mut joined: Vec<Access> = Vec::new();
     for access in accesses {
         if !joined.iter_mut().any(|earlier| absorb(earlier, &access).is_some()) {

@@ -20,7 +20,7 @@ mod scope;
 mod solver;
 
 pub use access::base_of;
-pub(crate) use access::{Access, Bytes, accesses_beyond};
+pub(crate) use access::{Access, Bytes, accesses_beyond, coalesce, operands, shared_accesses};
 pub(crate) use allocation::{Fresh, out_of_memory};
 pub use carried::{Carried, CarriedKind, Recurrence, carried, classify_each, identity, may_reassociate};
 pub use condition::Condition;

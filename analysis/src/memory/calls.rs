@@ -139,6 +139,7 @@ impl<'m> Flows<'m> {
             Returns::Data => self.solver.flow(data, result),
             Returns::DataOrForeign => self.mix(&[data, Node::OUTSIDE], result),
             Returns::Within(position) => self.mix(args.get(position..=position).unwrap_or_default(), result),
+            Returns::Same => args.iter().take(1).for_each(|&first| self.solver.flow(first, result)),
             Returns::Fresh => {
                 self.allocate(result, origin, Stride::ANY);
                 self.store(result, data, Range::WHOLE);

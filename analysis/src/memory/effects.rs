@@ -215,6 +215,9 @@ impl MemoryView<'_> {
         if let Some(kind) = entry.barrier {
             into.stop(kind, Some(symbol));
         }
+        if entry.is_fence {
+            (into.rest.reads, into.rest.writes) = (ObjectSet::anything(), ObjectSet::anything());
+        }
         let mut touches_library_memory = entry.barrier == Some(BarrierKind::LibraryState);
         for (&arg, role) in func[call].args[1..].iter().zip(self.memory.library.roles(entry, func, call)) {
             match role {

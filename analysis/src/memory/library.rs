@@ -187,10 +187,20 @@ pub(super) struct Entry {
     pub sets_errno: bool,
     pub barrier: Option<BarrierKind>,
     localized: bool,
+    /// No access to memory may move across it.
+    pub is_fence: bool,
 }
 
 pub(super) const fn plain(roles: &'static str, returns: Returns) -> Entry {
-    Entry { roles, channel: None, returns, sets_errno: false, barrier: None, localized: false }
+    Entry {
+        roles,
+        channel: None,
+        returns,
+        sets_errno: false,
+        barrier: None,
+        localized: false,
+        is_fence: false,
+    }
 }
 
 const fn io(roles: &'static str, returns: Returns) -> Entry {
@@ -204,6 +214,10 @@ impl Entry {
 
     pub const fn stops(self, kind: BarrierKind) -> Entry {
         Entry { barrier: Some(kind), ..self }
+    }
+
+    pub const fn fence(self) -> Entry {
+        Entry { is_fence: true, ..self }
     }
 
     const fn localized(self) -> Entry {
@@ -225,6 +239,8 @@ pub(super) enum Returns {
     DataOrForeign,
     /// Somewhere in this argument's object.
     Within(usize),
+    /// Its first argument, as far as the program can tell.
+    Same,
     /// New memory that holds what the function has read.
     Fresh,
     /// New memory that holds no pointers. Its size is the product of the arguments from this one on.

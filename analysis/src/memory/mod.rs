@@ -63,6 +63,11 @@ impl Memory {
         memory
     }
 
+    /// What may be read or written after a call that does not return, or after `main`.
+    pub fn read_on_exit(&self) -> &ObjectSet {
+        &self.read_on_exit
+    }
+
     pub fn view(&self, function: SymbolId) -> MemoryView<'_> {
         MemoryView { memory: self, function, pointers: self.pointers.get(&function) }
     }

@@ -121,6 +121,11 @@ impl ObjectSet {
         self.listed.is_empty() && self.reach == Reach::Nothing
     }
 
+    /// Whether foreign code can change some member.
+    pub fn is_exposed(&self) -> bool {
+        self.exposed
+    }
+
     /// Whether a write to one set may be seen through the other.
     pub fn intersects(&self, other: &ObjectSet) -> bool {
         let (short, long) =

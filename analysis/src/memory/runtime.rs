@@ -1,6 +1,6 @@
 //! What the entries of the runtime do, as the passes before outlining call them.
 
-use super::library::Returns::{Blank, Fresh, Number};
+use super::library::Returns::{Blank, Fresh, Number, Same};
 use super::library::{Entry, plain};
 
 pub(super) const TABLE: &[(&str, Entry)] = &[
@@ -11,7 +11,7 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_return", plain("f", Number)),
     ("__asterix_apart", plain("w.", Number)),
     ("__asterix_product", plain("wwrr", Number)),
-    ("__asterix_prefer_huge", plain("..", Number).errno()),
+    ("__asterix_prefer_huge __asterix_place_pages", plain("..", Number).errno()),
     // Histograms.
     ("__asterix_copies", plain("....", Number)),
     // Tasks. It reads links that the recursion around it only reads too.
@@ -25,4 +25,11 @@ pub(super) const TABLE: &[(&str, Entry)] = &[
     ("__asterix_text", plain("r..", Number).errno()),
     ("__asterix_seal", plain("urr", Number).errno()),
     ("__asterix_commit", plain("u..w", Number).errno()),
+    // Ranks. Serial code may touch data only after it has said that it needs it. A peek serves only touches.
+    ("__asterix_alone", plain("", Number)),
+    ("__asterix_at", plain(".", Same).errno()),
+    ("__asterix_launch __asterix_allocated __asterix_released", plain("....", Number).errno()),
+    ("__asterix_need __asterix_need_all __asterix_offer", plain("......", Number).errno().fence()),
+    ("__asterix_touch __asterix_peek", plain("........", Number).errno().fence()),
+    ("__asterix_spread_product", plain("wwrr...", Number).errno().fence()),
 ];

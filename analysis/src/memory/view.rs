@@ -25,7 +25,7 @@ impl<'m> MemoryView<'m> {
         self.objects_within(func, address, MAX_SELECT_DEPTH)
     }
 
-    pub(crate) fn objects_of_symbol(&self, symbol: asterix_ir::SymbolId) -> ObjectSet {
+    pub fn objects_of_symbol(&self, symbol: asterix_ir::SymbolId) -> ObjectSet {
         self.memory.symbols.get(symbol).map_or_else(ObjectSet::anything, |known| known.set.clone())
     }
 

@@ -46,7 +46,7 @@ pub(super) fn survey(module: &Module) -> Findings {
     if multiplies {
         let (facts, options) =
             (Memory::analyse(&copy), Options { parallel: Parallel::Never, ..Options::default() });
-        let outcome = restructure::restructure(&mut copy, &facts, &options, Backend::Cranelift);
+        let outcome = restructure::restructure(&mut copy, &facts, &options, Backend::Cranelift, false);
         outcome
             .restructurings
             .iter()

@@ -8,8 +8,8 @@
 //! ```
 
 use asterix_ir::{
-    BinOp, Builder, Cast, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module,
-    Op, RegionId, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values,
+    BinOp, Builder, Cmp, Copier, Data, Def, Exit, Function, Inlining, InstId, Linkage, LoopTag, Module, Op,
+    RegionId, Signature, Substitution, Symbol, SymbolId, SymbolKind, Target, Type, Value, Values,
 };
 
 use super::record::Record;
@@ -21,6 +21,10 @@ const SITE_BYTES: u64 = 64;
 const ENOUGH_GRANULES: i64 = 8;
 /// Bounds the memory for partial results.
 const MAX_PIECES_WITH_RESULTS: i64 = 256;
+/// Ranks have more threads between them, and get as many pieces as have room in this.
+const PARTIAL_BYTES_FOR_RANKS: i64 = 64 << 10;
+/// Keeps the error of a fraction of 32 bits below one granule.
+const MAX_PIECES_FOR_RANKS: i64 = 1 << 16;
 
 pub fn outline(module: &mut Module) {
     let known = module.symbols.next_key();
@@ -41,7 +45,7 @@ fn outline_in(module: &mut Module, id: SymbolId) {
             repeat_splats(&mut func, inst);
         }
         if matches!(func[inst].op, Op::Prune { .. }) {
-            let symbols = Symbols::declare(module, id);
+            let symbols = Symbols::declare(module, id, crate::distribute::is_offered(module, &func, inst));
             let proxy = outline_prune(module, &mut func, inst, &symbols);
             module.functions.insert(symbols.proxy, proxy);
         } else if matches!(func[inst].op, Op::Tiles(_)) {
@@ -73,10 +77,11 @@ struct Symbols {
     site: SymbolId,
     pieces: SymbolId,
     run: SymbolId,
+    is_for_ranks: bool,
 }
 
 impl Symbols {
-    fn declare(module: &mut Module, owner: SymbolId) -> Symbols {
+    fn declare(module: &mut Module, owner: SymbolId, is_for_ranks: bool) -> Symbols {
         let name = format!("{}.prune{}", module.symbols[owner].name, module.symbols.len());
         let proxy = module.symbols.push(Symbol::new(&name, SymbolKind::Function, Linkage::Internal));
         let site =
@@ -91,8 +96,13 @@ impl Symbols {
                 relocations: Vec::new(),
             },
         );
-        let [pieces, run] = ["__asterix_pieces", "__asterix_run"].map(|name| runtime::entry(module, name));
-        Symbols { proxy, site, pieces, run }
+        let entries = if is_for_ranks {
+            ["__asterix_spread_pieces", "__asterix_spread"]
+        } else {
+            ["__asterix_pieces", "__asterix_run"]
+        };
+        let [pieces, run] = entries.map(|name| runtime::entry(module, name));
+        Symbols { proxy, site, pieces, run, is_for_ranks }
     }
 }
 
@@ -112,11 +122,15 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
     let last = b.binary(BinOp::Sub, trips, one);
     let whole = b.binary(BinOp::UDiv, last, size);
     let granules = b.binary(BinOp::Add, whole, one);
-    let most = b.i64(if partial.types.is_empty() { i64::MAX } else { MAX_PIECES_WITH_RESULTS });
+    let most = b.i64(match partial.size {
+        0 if symbols.is_for_ranks => MAX_PIECES_FOR_RANKS,
+        0 => i64::MAX,
+        size if symbols.is_for_ranks => MAX_PIECES_WITH_RESULTS.max(PARTIAL_BYTES_FOR_RANKS / size),
+        _ => MAX_PIECES_WITH_RESULTS,
+    });
     let most = b.binary(BinOp::UMin, granules, most);
     let pieces = b.call(symbols.pieces, &[site, work, most], &[Type::I64])[0];
-    let share = b.binary(BinOp::UDiv, granules, pieces);
-    let extra = b.binary(BinOp::URem, granules, pieces);
+    let [share, fraction] = granules_per_piece(&mut b, granules, pieces);
     let partials = if partial.types.is_empty() {
         b.func.int(Type::PTR, 0)
     } else {
@@ -124,11 +138,13 @@ fn outline_prune(module: &Module, func: &mut Function, place: InstId, symbols: &
         let bytes = b.binary(BinOp::Mul, pieces, stride);
         b.value(Op::DynamicLocal { align: 16 }, &[bytes], Type::PTR)
     };
-    let passed = [&[start, end, share, extra, partials, size], &captures[..]].concat();
+    let passed = [&[start, end, share, fraction, partials, size], &captures[..]].concat();
     let context = Record::of(b.func.types(&passed));
     let (address, proxy) = (b.local(context.size as u64, 16), b.func.symbol(symbols.proxy));
     context.store(&mut b, address, &passed);
-    b.call(symbols.run, &[site, proxy, address, pieces], &[]);
+    let sizes =
+        [context.size, partial.size].map(|size| b.i64(size)).into_iter().filter(|_| symbols.is_for_ranks);
+    b.call(symbols.run, &Vec::from_iter([site, proxy, address, pieces].into_iter().chain(sizes)), &[]);
     let zero = b.i64(0);
     let results = b.for_loop(LoopTag::default(), [zero, pieces], &inst.args[3..], |b, index, so_far| {
         let address = b.index(partials, index, partial.size);
@@ -181,6 +197,15 @@ fn granule_for(b: &mut Builder, trips: Value, lanes: i64) -> Value {
     })
 }
 
+/// The whole part, and 32 bits of the fraction, rounded up.
+fn granules_per_piece(b: &mut Builder, granules: Value, pieces: Value) -> [Value; 2] {
+    let (share, extra) = (b.binary(BinOp::UDiv, granules, pieces), b.binary(BinOp::URem, granules, pieces));
+    let (bits, one) = (b.i64(32), b.i64(1));
+    let scaled = b.binary(BinOp::Shl, extra, bits);
+    let fraction = b.binary(BinOp::UDiv, scaled, pieces);
+    [share, b.binary(BinOp::Add, fraction, one)]
+}
+
 /// A thread-local's address is captured too: every piece must see the copy of the thread that began the loop.
 pub fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value> {
     let mut captures = func.captures(piece);
@@ -194,7 +219,8 @@ pub fn captures(module: &Module, func: &Function, piece: RegionId) -> Vec<Value>
     captures
 }
 
-/// `proxy(context, index)`. Each piece has `share` granules, and the first `extra` pieces one more.
+/// `proxy(context, index)`. The longer pieces are spread evenly, so a thread keeps its part of the range however fine
+/// the cut is.
 fn make_proxy(
     func: &Function,
     prune: InstId,
@@ -208,15 +234,16 @@ fn make_proxy(
     let (address, index) = (proxy[proxy.body].params[0], proxy[proxy.body].params[1]);
     let mut b = Builder::new(&mut proxy, span);
     let passed = context.load(&mut b, address);
-    let (start, end, share, extra, partials) = (passed[0], passed[1], passed[2], passed[3], passed[4]);
-    let size = passed[5];
-    let (evenly, longer) = (b.binary(BinOp::Mul, index, share), b.binary(BinOp::UMin, index, extra));
-    let before = b.binary(BinOp::Add, evenly, longer);
+    let [start, end, share, fraction, partials, size] = std::array::from_fn(|at| passed[at]);
+    let (one, bits) = (b.i64(1), b.i64(32));
+    let [before, through] = [index, b.binary(BinOp::Add, index, one)].map(|count| {
+        let (evenly, fractions) = (b.binary(BinOp::Mul, count, share), b.binary(BinOp::Mul, count, fraction));
+        let longer = b.binary(BinOp::UShr, fractions, bits);
+        b.binary(BinOp::Add, evenly, longer)
+    });
     let skipped = b.binary(BinOp::Mul, before, size);
     let low = b.binary(BinOp::Add, start, skipped);
-    let is_longer = b.compare(Cmp::ULt, index, extra);
-    let one_more = b.cast(Cast::ZeroExtend, is_longer, Type::I64);
-    let granules = b.binary(BinOp::Add, share, one_more);
+    let granules = b.binary(BinOp::Sub, through, before);
     let (wanted, left) = (b.binary(BinOp::Mul, granules, size), b.binary(BinOp::Sub, end, low));
     let length = b.binary(BinOp::UMin, wanted, left);
     let high = b.binary(BinOp::Add, low, length);

@@ -24,8 +24,8 @@ use crate::parallel::Interleaving;
 use crate::{Backend, Parallel};
 pub use findings::TaskReport;
 pub(crate) use findings::{Findings, Remark, Says};
-pub(crate) use reason::Place;
 use reason::{Check, Reason};
+pub(crate) use reason::{Place, Site};
 pub use verdict::{LoopReport, Verdict};
 
 #[derive(Debug, Default)]
@@ -37,6 +37,7 @@ pub struct Plan {
     pub(crate) findings: Findings,
     /// What only the runtime could have shared.
     pub(crate) forgone: crate::portable::Forgone,
+    pub(crate) distribution: Option<crate::Distribution>,
 }
 
 #[derive(Debug)]

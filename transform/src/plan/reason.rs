@@ -49,14 +49,14 @@ pub(super) enum Check {
 
 /// An access, call or variable as the user wrote it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Site {
+pub(crate) struct Site {
     span: Span,
     text: Option<Name>,
     is_call: bool,
 }
 
 impl Site {
-    fn of(func: &Function, inst: InstId) -> Site {
+    pub fn of(func: &Function, inst: InstId) -> Site {
         let is_call = matches!(func[inst].op, Op::Call(_));
         Site { span: func[inst].span, text: func[inst].text.clone(), is_call }
     }

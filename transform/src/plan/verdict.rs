@@ -130,6 +130,11 @@ impl Plan {
         &self.findings.divisions
     }
 
+    /// For a distributed build.
+    pub fn distribution(&self) -> Option<&crate::Distribution> {
+        self.distribution.as_ref()
+    }
+
     /// The sets of tile sizes, in the order of their numbers.
     pub fn tilings(&self) -> &[Tiling] {
         &self.restructured.tilings
@@ -167,8 +172,17 @@ impl Plan {
         } else {
             format!("; tasks in {}", Vec::from_iter(named).join(", "))
         };
+        let ranks = self.distribution.as_ref().map_or(String::new(), |ranks| {
+            match (&ranks.obstacle, BTreeSet::from_iter(ranks.offered.iter().flatten()).len()) {
+                (Some(obstacle), _) => format!("\nthe program runs on one rank: {obstacle}"),
+                (None, 0) => "\nthe program runs on one rank: no loop can go to others".to_owned(),
+                (None, count) => {
+                    format!("\nranks share {count} of them, where that gains more than it sends")
+                }
+            }
+        });
         format!(
-            "{} loop{plural}: {} parallel{names}, {vectorized} vectorized{tasks}",
+            "{} loop{plural}: {} parallel{names}, {vectorized} vectorized{tasks}{ranks}",
             loops.len(),
             parallel.len()
         )

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use asterix_analysis::affine::{
-    Access, Direction, Embedding, Model, Product, Refusal, Region, Schedule, StatementId,
+    Access, Direction, Embedding, Model, Product, Refusal, Region, Schedule, StatementId, TileOrder,
 };
 use asterix_analysis::loops::{Condition, independence};
 use asterix_analysis::memory::MemoryView;
@@ -93,7 +93,21 @@ pub(super) fn choose(
     let (region, guard) = model.finish()?;
     let restructuring = Restructuring::of(func, &region, &schedule, &guard, parallel);
     let (run, independent_around) = (run.clone(), Vec::new());
-    Ok(Rewrite { run, prepared, region, code, guard, worthwhile, independent_around, restructuring })
+    let has = |tree: &Schedule, is_wanted: fn(&&Schedule) -> bool| tree.nodes().iter().any(is_wanted);
+    let is_for_one_rank =
+        has(&schedule, |node| matches!(node, Schedule::Tiles { order: TileOrder::Dataflow, .. }))
+            && has(&as_written, |node| matches!(node, Schedule::Loop { is_independent: true, .. }));
+    Ok(Rewrite {
+        run,
+        prepared,
+        region,
+        code,
+        guard,
+        worthwhile,
+        independent_around,
+        restructuring,
+        is_for_one_rank,
+    })
 }
 
 /// The source's own order for statements that share their first `depth` loops. `is_proved` says which loops the

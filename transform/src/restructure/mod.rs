@@ -56,6 +56,8 @@ struct Rewrite {
     /// Loops around the run that are independent. Its new form would hide that.
     independent_around: Vec<InstId>,
     restructuring: Restructuring,
+    /// Its tiles wait for each other, so only threads can share them, but the old loops had some that ranks could.
+    is_for_one_rank: bool,
 }
 
 pub(crate) fn restructure(
@@ -63,6 +65,7 @@ pub(crate) fn restructure(
     memory: &Memory,
     options: &Options,
     backend: Backend,
+    has_ranks: bool,
 ) -> Outcome {
     let functions =
         module.functions.par_iter_mut().filter(|(_, func)| !func.returns_twice && !func.strict_float);
@@ -75,7 +78,7 @@ pub(crate) fn restructure(
         outcome.restructurings.extend(found.over_budget);
         if let Some(mut func) = module.functions.remove(&id) {
             for rewrite in &found.rewrites {
-                emit::emit(module, &mut func, rewrite, options, &mut outcome.tilings);
+                emit::emit(module, &mut func, rewrite, options, has_ranks, &mut outcome.tilings);
             }
             if !found.rewrites.is_empty() {
                 crate::scalar::clean(&mut func);

@@ -33,6 +33,8 @@ const MIN_TRIPS: u64 = 4;
 /// The head is copied several times. Both are numbers of instructions: for one loop, and for the program.
 const MAX_BODY: usize = 4000;
 const BUDGET: usize = 12_000;
+/// With this share of an iteration in independent nests, a distributed build shares those instead.
+const LEFT_TO_RANKS: f64 = 0.9;
 
 struct Candidate {
     function: SymbolId,
@@ -42,11 +44,20 @@ struct Candidate {
 }
 
 pub(crate) fn speculate(module: &mut Module, memory: &Memory, parallel: Parallel) -> Findings {
+    run(module, memory, parallel, false)
+}
+
+/// Leaves out the loops whose work is in independent nests, which ranks can share as well as threads.
+pub(crate) fn speculate_beside_ranks(module: &mut Module, memory: &Memory, parallel: Parallel) -> Findings {
+    run(module, memory, parallel, true)
+}
+
+fn run(module: &mut Module, memory: &Memory, parallel: Parallel, has_ranks: bool) -> Findings {
     let (prices, whole) = (Prices::of(module), &*module);
     let functions = module.functions.par_iter().filter(|(_, func)| !func.returns_twice && !func.strict_float);
     let mut found: Vec<Candidate> = functions
         .flat_map_iter(|(&id, func)| {
-            Finder { module: whole, id, func, memory: &memory.view(id), prices: &prices, parallel }
+            Finder { module: whole, id, func, memory: &memory.view(id), prices: &prices, parallel, has_ranks }
                 .region(func.body)
         })
         .collect();
@@ -103,6 +114,7 @@ struct Finder<'a> {
     memory: &'a MemoryView<'a>,
     prices: &'a Prices,
     parallel: Parallel,
+    has_ranks: bool,
 }
 
 impl Finder<'_> {
@@ -121,6 +133,29 @@ impl Finder<'_> {
         found
     }
 
+    fn cycles_in_independent_nests(&self, region: RegionId) -> f64 {
+        let func = self.func;
+        let of = |&inst: &InstId| match func[inst].op {
+            Op::For { .. } => {
+                let is_nest = func
+                    .insts_in(func[inst].regions[0])
+                    .iter()
+                    .any(|&inner| func[inner].op.loop_tag().is_some());
+                if is_nest && independence(func, self.memory, inst).is_ok() {
+                    self.prices.cycles(func, inst)
+                } else {
+                    0.0
+                }
+            }
+            Op::If | Op::Block => {
+                let inner = func[inst].regions.iter().map(|&inner| self.cycles_in_independent_nests(inner));
+                inner.sum::<f64>() * Prices::frequency(func, inst)
+            }
+            _ => 0.0,
+        };
+        func[region].insts.iter().map(of).sum()
+    }
+
     fn candidate(&self, for_loop: InstId) -> Option<Candidate> {
         let (func, body) = (self.func, self.func[for_loop].regions[0]);
         let (tag, trips) = (func[for_loop].op.loop_tag()?, Prices::usual_limit(func, for_loop));
@@ -129,6 +164,7 @@ impl Finder<'_> {
         let pays = each >= MIN_CYCLES && each * trips as f64 >= MIN_TOTAL && trips >= MIN_TRIPS;
         let is_free = !tag.hints.serial && tag.iterations == Iterations::Unknown && tag.source.is_some();
         (is_free && (pays || self.parallel == Parallel::Always)).then_some(())?;
+        (!self.has_ranks || self.cycles_in_independent_nests(body) < LEFT_TO_RANKS * each).then_some(())?;
         let insts = func.insts_in(body);
         // A clock has to stay beside the work that it times, and checks would change how a hinted sum rounds.
         let is_fixed = |&inst: &InstId| {

@@ -16,12 +16,19 @@ impl Emitter<'_> {
         b: &mut Builder,
         guard: &Guard,
         worthwhile: &Condition,
+        only_alone: bool,
     ) -> (Value, Option<Value>) {
         for (number, parameter) in guard.parameters.iter().enumerate() {
             let value = self.poly(b, parameter, &[]);
             self.names.insert(format!("p{number}"), value);
         }
-        let is_large = self.condition(b, worthwhile);
+        let mut is_large = self.condition(b, worthwhile);
+        if only_alone {
+            is_large = and_then(b, is_large, |b| {
+                let (is_alone, no) = (self.call(b, "__asterix_alone", &[], &[Type::I64])[0], b.i64(0));
+                b.compare(Cmp::Ne, is_alone, no)
+            });
+        }
         let mut passes = and_then(b, is_large, |b| self.condition(b, &guard.condition));
         passes = and_then(b, passes, |b| self.truth(b, &guard.sizes));
         if !guard.spans.is_empty() {

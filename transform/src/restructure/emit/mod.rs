@@ -40,6 +40,7 @@ pub(super) fn emit(
     func: &mut Function,
     rewrite: &Rewrite,
     options: &Options,
+    has_ranks: bool,
     tilings: &mut Vec<Tiling>,
 ) {
     let Rewrite { run, prepared, region, .. } = rewrite;
@@ -58,7 +59,8 @@ pub(super) fn emit(
     let span = func[first].span;
     let mut b = Builder::new(func, span);
     b.insts.extend(run.between.iter().chain(&prepared.setup));
-    let (passes, block) = emitter.guard(&mut b, &rewrite.guard, &rewrite.worthwhile);
+    let (passes, block) =
+        emitter.guard(&mut b, &rewrite.guard, &rewrite.worthwhile, has_ranks && rewrite.is_for_one_rank);
     let leaves_some = prepared.period.is_some() || region.omits_last;
     let new_form = |b: &mut Builder| {
         emitter.code(b, &rewrite.code);
