@@ -16,6 +16,7 @@ mod profiles;
 mod reports;
 mod sarif;
 mod schedules;
+mod topologies;
 mod tune;
 
 use std::ffi::OsString;

@@ -37,12 +37,19 @@ impl CoreFlags {
 }
 
 impl MachineFlag {
+    /// Unless it is this machine.
+    fn given(&self) -> Option<PathBuf> {
+        let from_environment =
+            || std::env::var_os(VARIABLE).filter(|name| !name.is_empty()).map(PathBuf::from);
+        self.machine.clone().or_else(from_environment).filter(|name| name != "host")
+    }
+
+    pub fn is_host(&self) -> bool {
+        self.given().is_none()
+    }
+
     pub fn read(&self) -> Result<Machine> {
-        let given = self
-            .machine
-            .clone()
-            .or_else(|| std::env::var_os(VARIABLE).filter(|name| !name.is_empty()).map(PathBuf::from));
-        let Some(path) = given.filter(|name| name != "host") else { return Ok(Machine::detect()) };
+        let Some(path) = self.given() else { return Ok(Machine::detect()) };
         if let Some(shipped) = path.to_str().and_then(Machine::shipped) {
             return Ok(shipped?);
         }

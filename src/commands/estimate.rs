@@ -8,7 +8,7 @@ use asterix_caliper::Options;
 use clap::{Args, value_parser};
 
 use crate::driver::{Backend, Optimization};
-use crate::forecasts::{Estimate, Outlook};
+use crate::forecasts::{Distributed, Estimate, Outlook, arguments};
 use crate::hints::HintFlags;
 use crate::inputs::Inputs;
 use crate::machines::CoreFlags;
@@ -30,6 +30,10 @@ pub struct EstimateCommand {
     /// The back end to forecast for [default: what ASTERIX_BACKEND says, or cranelift]
     #[arg(long, value_name = "NAME")]
     backend: Option<Backend>,
+
+    /// Project a `--distributed` build onto up to this many machines, in place of the usual result
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(1..=128), conflicts_with_all = ["csv", "details", "profile"])]
+    nodes: Option<u32>,
 
     /// Spell out the metrics, and list the lines with the most work and the largest classes
     #[arg(long, conflicts_with_all = ["csv", "json"])]
@@ -64,8 +68,7 @@ pub struct Flattening {
 
 impl Flattening {
     pub fn options(&self) -> Options {
-        let args = self.args.iter().map(|arg| arg.as_encoded_bytes().to_vec()).collect();
-        Options { args, threshold: self.threshold, expand_fully: false }
+        Options { args: arguments(&self.args), threshold: self.threshold, expand_fully: false }
     }
 }
 
@@ -75,6 +78,10 @@ impl EstimateCommand {
         let (module, options) = (self.inputs.module()?, self.flattening.options());
         let guide = self.profile.as_deref().map(|path| Guide::read(path, &module)).transpose()?;
         let flags = Optimization::of(self.backend, self.hints);
+        if let Some(nodes) = self.nodes {
+            let (text, json) = Distributed::of(module, &flags)?.scaling(&machine, &options.args, nodes)?;
+            return if self.json { output::print_json(&json) } else { output::print(text) };
+        }
         let (estimate, outlook) = rayon::join(
             || asterix_caliper::estimate(&module, &options),
             || Outlook::of(&module, &flags, guide.as_ref(), &options.args, machine, |_, _| {}),

@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod simulate;
 mod tasks;
+mod topology;
 mod tune;
 
 use anyhow::Result;
@@ -48,6 +49,8 @@ pub enum Command {
     Simulate(simulate::Simulate),
     /// Describe this machine or another, as `estimate` and `simulate` see it
     Machine(machine::MachineCommand),
+    /// Show a machine's processors, caches and nodes, and where workers go
+    Topology(topology::Topology),
     /// Print a program's intermediate form, ASIF
     Ir(ir::Ir),
     /// Stand in for `cc`, as asterix-cc does
@@ -78,6 +81,7 @@ impl Command {
             Command::Classify(command) => command.run(),
             Command::Simulate(command) => command.run(),
             Command::Machine(command) => command.run(),
+            Command::Topology(command) => command.run(),
             Command::Ir(command) => command.run(),
             Command::Cc { arguments } => crate::cc::run(arguments),
             Command::Completions(command) => command.run(),

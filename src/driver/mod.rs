@@ -48,6 +48,10 @@ pub struct Optimization {
     #[arg(long, value_name = "WHEN", default_value = "auto")]
     parallel: When,
 
+    /// Let loops run across the ranks of `mpirun` or `srun` too
+    #[arg(long, conflicts_with_all = ["serial", "instrument"])]
+    pub distributed: bool,
+
     /// What makes the machine code [default: what ASTERIX_BACKEND or the tuning file says, or cranelift]
     #[arg(long, value_name = "NAME")]
     pub backend: Option<Backend>,
@@ -90,7 +94,7 @@ impl Optimization {
     }
 
     pub fn made_serial(&self) -> Optimization {
-        let mut serial = Optimization { serial: true, ..self.clone() };
+        let mut serial = Optimization { serial: true, distributed: false, ..self.clone() };
         serial.hints.require_parallel.clear();
         serial
     }
@@ -136,7 +140,7 @@ pub struct BuildOptions {
     pub no_fallback: bool,
 
     /// Write the program in this form, in place of an executable
-    #[arg(long, value_name = "FORM", conflicts_with_all = ["backend", "instrument"])]
+    #[arg(long, value_name = "FORM", conflicts_with_all = ["backend", "instrument", "distributed"])]
     pub emit: Option<openmp::Emit>,
 
     /// Add line tables, for debuggers and profilers
@@ -245,7 +249,12 @@ fn optimize_for(
     }
     let lacks_runtime = flags.lacks_runtime || is_recording;
     let Tuning { tiles: tuned, backend: tuned_backend } = flags.tuned()?;
-    let plan = asterix_transform::optimize_for(
+    let optimize = if flags.distributed {
+        asterix_transform::optimize_for_ranks
+    } else {
+        asterix_transform::optimize_for
+    };
+    let plan = optimize(
         backend,
         module,
         &asterix_transform::Options { parallel, tuned: tuned.clone(), lacks_runtime },

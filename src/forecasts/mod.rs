@@ -1,9 +1,12 @@
 //! Takes a program through the optimizer and the oracle, for `estimate`. `text` and `json` show the result, and
-//! `estimate` adds Caliper's.
+//! `estimate` adds Caliper's. `ranks` does the like for a distributed build.
 
 mod estimate;
 mod json;
+mod ranks;
 mod text;
+
+use std::ffi::OsString;
 
 use anyhow::Result;
 use asterix_ir::{Module, Span};
@@ -13,6 +16,7 @@ use asterix_oracle::vector::Width;
 use asterix_transform::{LoopReport, Plan, TaskReport, Verdict};
 
 pub use self::estimate::{Estimate, describe};
+pub use self::ranks::{AcrossRanks, Distributed, premise, volume};
 use crate::driver::{self, Backend, Optimization};
 use crate::profiles::Guide;
 
@@ -44,6 +48,16 @@ struct Build {
     plan: Plan,
     plain: Module,
     built: Module,
+}
+
+fn width(flags: &Optimization, machine: &Machine) -> Result<Width> {
+    let is_wide = flags.chosen_backend()? == Backend::Cc && machine.vector_bits >= 256;
+    Ok(if is_wide { Width::Bits256 } else { Width::Bits128 })
+}
+
+/// A program's arguments, as the simulators take them.
+pub fn arguments(args: &[OsString]) -> Vec<Vec<u8>> {
+    args.iter().map(|arg| arg.as_encoded_bytes().to_vec()).collect()
 }
 
 impl Build {
@@ -79,12 +93,11 @@ impl Outlook {
         let those = |holds: fn(&LoopReport) -> bool| {
             loops.iter().filter(|report| holds(report)).map(|report| report.id).collect()
         };
-        let is_wide = flags.chosen_backend()? == Backend::Cc && machine.vector_bits >= 256;
         let subject = Subject {
             plain: &plain,
             parallel: &built,
             serial: serial.as_ref().map(|serial| &serial.built),
-            width: if is_wide { Width::Bits256 } else { Width::Bits128 },
+            width: width(flags, &machine)?,
             divisions: plan.divisions(),
             shared: those(|report| report.verdict != Verdict::Serial),
             independent: those(|report| report.is_independent),

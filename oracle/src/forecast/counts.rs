@@ -70,7 +70,7 @@ impl Counts {
             let nodes = self.tree(shared, machine);
             return others
                 .chain([plain])
-                .for_each(|it| *it = Simulation { nodes: nodes.clone(), assumptions: BTreeSet::new() });
+                .for_each(|it| *it = Simulation { nodes: nodes.clone(), ..Simulation::default() });
         }
         self.scale(&mut plain.nodes, &of_plain);
         let unreached = self.unreached(&plain.nodes, shared, machine);

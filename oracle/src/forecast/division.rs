@@ -1,8 +1,8 @@
 //! How a pipeline, speculation or private copies divide a loop, in terms of the loop as it was written.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use asterix_ir::{Function, InstId, Op, Span};
+use asterix_ir::{Function, InstId, LoopId, Op, Span};
 
 /// By default, threads share all of the loop.
 #[derive(Clone, Debug, Default)]
@@ -25,6 +25,12 @@ pub struct Division {
 }
 
 impl Division {
+    /// The parts of them all, and their checked accesses.
+    pub(super) fn spans(all: &BTreeMap<LoopId, Division>) -> [BTreeSet<Span>; 2] {
+        let spans = |of: fn(&Division) -> &BTreeSet<_>| all.values().flat_map(of).copied().collect();
+        [spans(|division| &division.parts), spans(|division| &division.checked)]
+    }
+
     /// Each part of the body comes with whether it stays in order, its estimated cycles, and all its instructions.
     pub fn of(func: &Function, parts: impl Iterator<Item = (bool, f64, Vec<InstId>)>) -> Division {
         let (mut spans, mut flat) = ([BTreeSet::new(), BTreeSet::new()], [0.0; 2]);

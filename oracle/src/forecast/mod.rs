@@ -1,18 +1,22 @@
 //! What a build will gain, and what holds it back (3PO, in the papers).
 //!
 //! [`crate::kinetics`] gives the cost of each loop and call on one core. `counts` corrects that by a profile, `model`
-//! puts it on several cores, and `places` names the parts that matter.
+//! puts it on several cores, and `places` names the parts that matter. `cluster` puts a distributed build on several
+//! machines, with the `traffic` between them.
 
+mod cluster;
 mod counts;
 mod division;
 mod model;
 mod places;
+mod traffic;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use asterix_ir::{LoopId, Module};
 use asterix_machine::Machine;
 
+pub use self::cluster::{Cluster, ProjectedLoop, Projection};
 pub use self::counts::{Counts, LoopCount};
 pub use self::division::Division;
 use self::model::{Model, Scenario};
@@ -67,9 +71,7 @@ pub struct Forecast {
 }
 
 pub fn forecast(subject: &Subject, machine: &Machine) -> Forecast {
-    let spans =
-        |of: fn(&Division) -> &BTreeSet<_>| subject.divisions.values().flat_map(of).copied().collect();
-    let (watched, checked) = (spans(|division| &division.parts), spans(|division| &division.checked));
+    let [watched, checked] = Division::spans(subject.divisions);
     let run = |module, budget| {
         let (width, args) = (subject.width, subject.args);
         simulate(module, &Setup { machine, width, args, budget, watched: &watched, checked: &checked })

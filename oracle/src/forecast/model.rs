@@ -18,6 +18,7 @@ const TRIPS_OF_FORK: f64 = 4.0;
 
 const MAX_PARALLELISM: f64 = 1e15;
 
+#[derive(Clone)]
 pub(super) struct Model<'a> {
     pub nodes: Vec<Node>,
     pub children: Vec<Vec<NodeId>>,
@@ -73,6 +74,11 @@ impl<'a> Model<'a> {
             children[node.parent.0].push(NodeId(at));
         }
         Model { nodes, children, totals, machine, divisions }
+    }
+
+    /// The same run, with the memory and threads of another machine.
+    pub fn on(&self, machine: &'a Machine) -> Model<'a> {
+        Model { machine, ..self.clone() }
     }
 
     /// Serial code whose end nobody has seen may be most of the run, so no gain is promised that it could undo. Says

@@ -66,7 +66,7 @@ impl<'a> Simulator<'a> {
             }
             flow
         };
-        let flow = self.sample(count, 2, &nest.counters, limit, iteration);
+        let flow = self.sample(count, 2, &nest.counters, self.recording.limit(limit), iteration);
         if flow == Flow::Yield {
             self.pipeline.choose(step.site, count, end.ready);
             self.pass(&body.params[1..]);
@@ -78,6 +78,7 @@ impl<'a> Simulator<'a> {
         let [start, end] = [0, 1].map(|at| self.slots[step.args[at]].bits);
         let (length, [piece, join]) = (end.wrapping_sub(start), [0, 1].map(|at| &nest.blocks[at]));
         let parts = length.div_ceil(granule.into());
+        self.record_run(start as i64..end as i64);
         self.ledger.pending.iterations += parts as f64;
         let is_cut = parts <= FEW_PARTS && limit - self.steps > parts as i64 * MIN_STEPS;
         let (pieces, size) = if is_cut { (parts, granule.into()) } else { (1, length) };

@@ -14,7 +14,7 @@ const SHORT: usize = 64;
 const MAX_FACTOR: f64 = 1e18;
 const MAX_CYCLES: f64 = 1e30;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(crate) struct NodeId(pub usize);
 
 #[derive(Clone, Debug, PartialEq)]

@@ -38,6 +38,8 @@ use self::caches::Caches;
 use self::code::Program;
 use self::ledger::Ledger;
 pub(crate) use self::ledger::{Cost, Ending, Kind, Node, NodeId};
+use self::library::ranks::Recording;
+pub(crate) use self::library::ranks::{Event, Run};
 use self::memory::{Memory, Stream};
 use self::pipeline::Pipeline;
 use crate::vector::Width;
@@ -57,10 +59,13 @@ pub(crate) struct Setup<'a> {
     pub checked: &'a BTreeSet<Span>,
 }
 
+#[derive(Default)]
 pub(crate) struct Simulation {
     /// The root is first, and each other node follows its parent.
     pub nodes: Vec<Node>,
     pub assumptions: BTreeSet<Assumption>,
+    /// Of a distributed build.
+    pub events: Vec<Event>,
 }
 
 /// One scalar, or one lane.
@@ -109,6 +114,7 @@ struct Simulator<'a> {
     ledger: Ledger,
     calls: calls::Stack,
     library: library::State,
+    recording: Recording,
     /// Objects that die with their regions, oldest first.
     locals: Vec<u64>,
     steps: i64,
@@ -138,6 +144,7 @@ pub(crate) fn simulate(module: &Module, setup: &Setup) -> Simulation {
         streams: vec![Stream::default(); program.sites],
         usual_trips: vec![None; program.sites],
         library: library::State::new(module, &mut memory),
+        recording: Recording::default(),
         memory,
         caches: Caches::of(setup.machine),
         pipeline: Pipeline::of(setup.machine, program.sites),
@@ -162,7 +169,7 @@ impl Simulator<'_> {
         for (node, pages) in self.memory.first_touches() {
             nodes[node.0].cost.faults += pages;
         }
-        Simulation { nodes, assumptions: self.assumptions }
+        Simulation { nodes, assumptions: self.assumptions, events: self.recording.events }
     }
 
     fn settle(&mut self) {

@@ -13,7 +13,7 @@ fn run(text: &str, budget: i64) -> (Vec<Cost>, Vec<Guess>) {
     asterix_ir::verify(&module).unwrap();
     let (machine, none) = (&Machine::default(), &BTreeSet::new());
     let setup = Setup { machine, width: Width::Bits128, args: &[], budget, watched: none, checked: none };
-    let Simulation { nodes, assumptions } = simulate(&module, &setup);
+    let Simulation { nodes, assumptions, .. } = simulate(&module, &setup);
     let loops = nodes.iter().filter(|node| node.kind == Kind::Loop).map(|node| node.cost);
     (loops.collect(), assumptions.into_iter().map(|assumption| assumption.guess).collect())
 }

@@ -26,6 +26,7 @@ use crate::{output, tune};
 /// The crates of these names, as `build.rs` compiled them.
 const RECORDER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_recorder.o"));
 const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_runtime.o"));
+const RUNTIME_FOR_RANKS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/asterix_distributed.o"));
 
 #[derive(Clone)]
 pub enum Input {
@@ -80,9 +81,12 @@ pub fn link(inputs: Vec<Input>, flags: &Optimization, scratch: &Scratch, product
 
     let has_asif = gathered.inputs.iter().any(|input| input.unit().is_some());
     let (words, summary, tilings) = match (original, obstacle(&gathered)) {
-        (Some(_), obstacle) if flags.instrument.is_some() && (!has_asif || obstacle.is_some()) => {
+        (Some(_), obstacle)
+            if (flags.instrument.is_some() || flags.distributed) && (!has_asif || obstacle.is_some()) =>
+        {
             bail!(
-                "cannot instrument the program, because of {}",
+                "cannot {} the program, because of {}",
+                if flags.distributed { "distribute" } else { "instrument" },
                 obstacle.unwrap_or("a lack of files with ASIF".into())
             )
         }
@@ -152,6 +156,9 @@ fn compile_together(
     let mut words: Vec<Word> = inputs.iter().filter_map(Input::word).cloned().collect();
 
     let mut program = join(inputs.into_iter().filter_map(into_unit).collect(), &outside)?;
+    if flags.distributed {
+        ensure_distributable(&program.module, &outside, &words)?;
+    }
     let (object, plan) = program.compile(flags, &replaceable)?;
     words.insert(place, Word::File(scratch.write("program.o", &object)?));
     if let Some(profile) = &flags.instrument {
@@ -159,9 +166,24 @@ fn compile_together(
         return Ok((words, format!("instrumented: each run is added to {}", profile.display()), Vec::new()));
     }
     if program.module.symbols.values().any(|symbol| symbol.name.starts_with("__asterix_")) {
-        words.insert(place + 1, Word::File(scratch.write("runtime.o", RUNTIME)?));
+        let runtime = if flags.distributed { RUNTIME_FOR_RANKS } else { RUNTIME };
+        words.insert(place + 1, Word::File(scratch.write("runtime.o", runtime)?));
     }
     Ok((words, plan.summary(&program.module), tune::tilings(&program.module, &plan)))
+}
+
+/// Only a whole program can take a job over, and it has to be able to load MPI.
+fn ensure_distributable(module: &Module, outside: &Outside, words: &[Word]) -> Result<()> {
+    for flag in ["-shared", "-static", "-static-pie"] {
+        let is_given =
+            words.iter().any(|word| matches!(word, Word::Flag(given) | Word::Linker(given) if given == flag));
+        ensure!(!is_given, "cannot distribute what is linked with {flag}: it has to be a dynamic executable");
+    }
+    for name in ["MPI_Init", "MPI_Init_thread"] {
+        let is_used = module.find(name).is_some() || outside.names(name);
+        ensure!(!is_used, "cannot distribute a program that calls `{name}` itself");
+    }
+    Ok(())
 }
 
 fn compile_apart(inputs: Vec<Input>, scratch: &Scratch) -> Result<Vec<Word>> {

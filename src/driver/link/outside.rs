@@ -28,7 +28,11 @@ impl Outside {
     }
 
     pub fn may_know(&self, name: &str) -> bool {
-        self.is_opaque || self.names.contains(name)
+        self.is_opaque || self.names(name)
+    }
+
+    pub fn names(&self, name: &str) -> bool {
+        self.names.contains(name)
     }
 
     pub fn add_names(&mut self, names: impl IntoIterator<Item = Name>) {

@@ -3,6 +3,7 @@
 mod files;
 pub(super) mod math;
 mod options;
+pub(super) mod ranks;
 mod runtime;
 mod strings;
 

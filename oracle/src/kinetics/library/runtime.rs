@@ -2,7 +2,7 @@
 //! it was written, and the forecast prices the form from its [`Division`](crate::forecast::Division).
 
 use super::Call;
-use crate::kinetics::{Kind, Node, Simulator};
+use crate::kinetics::{Kind, Node, NodeId, Simulator};
 
 /// The flags of a product.
 const SINGLE: u64 = 1;
@@ -32,24 +32,24 @@ impl Simulator<'_> {
                 };
                 length.div_ceil(length.div_ceil(proposed).max(least)).max(proposed / 16).max(4)
             }
-            "product" => self.product(call, site).into(),
+            "product" => self.product(call, site).is_some().into(),
             "prefer_huge" => {
                 self.memory.prefer_huge(call.arg(0));
                 0
             }
-            _ => 0,
+            entry => self.ranks(entry, call, site).unwrap_or(0),
         })
     }
 
     /// The words are the flags, three ranges of indices, and three ranges of their differences.
-    fn product(&mut self, call: &Call, site: usize) -> bool {
+    pub(super) fn product(&mut self, call: &Call, site: usize) -> Option<NodeId> {
         let word = |at: u64| self.memory.read(call.arg(0).wrapping_add(8 * at), 8).bits;
         let [i, j, k] =
             [1, 3, 5].map(|at| (word(at + 1) as i64 as f64 - word(at) as i64 as f64 + 1.0).max(0.0));
         let cuts = (7..13).filter(|&at| (word(at) as i64).unsigned_abs() < UNBOUNDED).count();
         let (flags, terms) = (word(0), i * j * k / (1 + cuts) as f64);
         if terms < MIN_TERMS {
-            return false;
+            return None;
         }
         let lanes = self.setup.machine.vector_bits.min(256) / if flags & SINGLE != 0 { 32 } else { 64 };
         let parts = if flags & SERIAL != 0 { 1.0 } else { (i * j / PART).ceil() };
@@ -60,8 +60,8 @@ impl Simulator<'_> {
             |this| {
                 this.ledger.pending.iterations += parts;
                 this.spend(terms / (TERMS_PER_LANE * f64::from(lanes)));
+                Some(this.ledger.current)
             },
-        );
-        true
+        )
     }
 }
