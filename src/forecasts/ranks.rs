@@ -59,7 +59,7 @@ impl Distributed {
     pub fn verdicts(&self, loops: &[LoopReport], projection: &Projection) -> BTreeMap<LoopId, AcrossRanks> {
         let none = Distribution::default();
         let Distribution { obstacle, offered, refused, .. } = self.plan.distribution().unwrap_or(&none);
-        let verdict = |id: LoopId| {
+        let verdict = |&LoopReport { id, ref restructured, .. }: &LoopReport| {
             let numbers =
                 (0..).zip(offered).filter(|(_, source)| **source == Some(id)).map(|(number, _)| number);
             let mut sum = ProjectedLoop::default();
@@ -72,6 +72,10 @@ impl Distributed {
                 None if numbers.count() > 0 => {
                     ("partitioned", "where that saves more than it sends; no such run was simulated".into())
                 }
+                None if !restructured.is_empty() => (
+                    "one node",
+                    "only threads can share its tiles; loops within it have their own verdicts".into(),
+                ),
                 None => ("one node", "only threads can share it in this form".into()),
             };
             AcrossRanks { verdict, bytes: None, reason }
@@ -79,7 +83,7 @@ impl Distributed {
         loops
             .iter()
             .filter(|report| report.verdict != Verdict::Serial)
-            .map(|report| (report.id, verdict(report.id)))
+            .map(|report| (report.id, verdict(report)))
             .collect()
     }
 
@@ -133,13 +137,15 @@ pub fn premise(machine: &Machine) -> String {
 
 fn priced(own: &ProjectedLoop, nodes: u32) -> AcrossRanks {
     let (verdict, sends) = if own.is_shared { ("partitioned", "sends") } else { ("one node", "would send") };
+    let spares = own.is_shared && own.sending > own.saved;
     let reason = format!(
-        "on {} it {sends} {} in {}, which takes {} and saves {}",
+        "on {} it {sends} {} in {}, which takes {} and saves {}{}",
         counted(nodes, "node"),
         volume(own.bytes),
         counted(own.runs.round().max(1.0) as u64, "run"),
         duration(own.sending),
         duration(own.saved),
+        if spares { ", but spares other loops the moving of its data" } else { "" },
     );
     AcrossRanks { verdict, bytes: Some(own.bytes as u64), reason }
 }

@@ -74,7 +74,7 @@ impl<'a> Cluster<'a> {
             let is_shared = shared.contains(&run.node) && self.model.is_shared(run.node, parts.len() as u32);
             is_shared.then(|| shares.map(|share| Stripe { rank: ranks[share.rank], ..share }).collect())
         });
-        traffic.values().map(|traffic| traffic.bytes).sum()
+        traffic.values().fold(0.0, |sum, traffic| sum + traffic.bytes)
     }
 
     /// The nodes of the tree that are not within a form which threads share.
@@ -123,16 +123,19 @@ impl<'a> Cluster<'a> {
         };
         let all = outcome(&self.reachable(machine.cores).into_iter().filter(|_| ranks > 1).collect());
         let best = all.trimmed(outcome);
+        let others = all.0.iter().filter(|(id, _)| !best.0.contains_key(id)).enumerate();
+        let at_home = others.map(|(trial, (&id, &(number, own)))| {
+            let own = if trial < MAX_TRIALS { best.price_of_adding(id, own, outcome) } else { own };
+            (number, ProjectedLoop { is_shared: false, ..own })
+        });
 
         let mut loops: BTreeMap<usize, ProjectedLoop> = BTreeMap::new();
-        let at_home = all.0.iter().filter(|(id, _)| !best.0.contains_key(id));
-        let at_home = at_home.map(|(_, &(number, own))| (number, ProjectedLoop { is_shared: false, ..own }));
         best.0
             .values()
             .copied()
             .chain(at_home)
             .for_each(|(number, own)| loops.entry(number).or_default().add(&own));
-        let bytes = best.0.values().map(|(_, own)| own.bytes).sum();
+        let bytes = best.total(|own| own.bytes);
         let alone = machine.seconds(self.model.time(here));
         Projection { nodes, seconds: (alone - best.gain()).max(alone / ranks as f64), bytes, loops }
     }
@@ -143,11 +146,28 @@ impl<'a> Cluster<'a> {
 struct Outcome(BTreeMap<NodeId, (usize, ProjectedLoop)>);
 
 impl Outcome {
-    fn gain(&self) -> f64 {
-        self.0.values().map(|(_, own)| own.saved - own.sending).sum()
+    fn total(&self, of: fn(&ProjectedLoop) -> f64) -> f64 {
+        self.0.values().fold(0.0, |sum, (_, own)| sum + of(own))
     }
 
-    /// A loop that loses by itself may still spare its neighbours the moving of their data.
+    fn gain(&self) -> f64 {
+        self.total(|own| own.saved - own.sending)
+    }
+
+    /// What one more loop would add to the traffic of these, which may be booked to its neighbours.
+    fn price_of_adding(
+        &self,
+        id: NodeId,
+        own: ProjectedLoop,
+        with: impl Fn(&BTreeSet<NodeId>) -> Outcome,
+    ) -> ProjectedLoop {
+        let wider = with(&self.0.keys().copied().chain([id]).collect());
+        let more = |of| (wider.total(of) - self.total(of)).max(0.0);
+        ProjectedLoop { bytes: more(|own| own.bytes), sending: more(|own| own.sending), ..own }
+    }
+
+    /// A loop that loses by itself may still spare its neighbours the moving of their data. So the losers are tried at
+    /// home one by one, and then all that are at home are tried on the ranks again.
     fn trimmed(&self, with: impl Fn(&BTreeSet<NodeId>) -> Outcome) -> Outcome {
         let (mut best, mut tried) = (self.clone(), BTreeSet::new());
         while tried.len() < MAX_TRIALS {
@@ -158,7 +178,13 @@ impl Outcome {
             let without = with(&best.0.keys().copied().filter(|&id| id != worst).collect());
             best = if without.gain() > best.gain() { without } else { best };
         }
-        if best.gain() > 0.0 { best } else { Outcome::default() }
+        best = if best.gain() > 0.0 { best } else { Outcome::default() };
+        for &id in self.0.keys().take(MAX_TRIALS) {
+            let wider =
+                (!best.0.contains_key(&id)).then(|| with(&best.0.keys().copied().chain([id]).collect()));
+            best = wider.filter(|wider| wider.gain() > best.gain()).unwrap_or(best);
+        }
+        best
     }
 }
 

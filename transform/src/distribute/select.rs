@@ -103,7 +103,7 @@ impl Selector<'_> {
             footprint.touches.iter().find(|touch| !touch.objects.intersects(&self.allocations.objects))
         {
             return Err(format!(
-                "{} is in memory whose size or lifetime Asterix cannot follow",
+                "{} is in memory that Asterix cannot follow from its allocation to its end",
                 words(touch.inst)
             ));
         }

@@ -173,12 +173,13 @@ impl Plan {
             format!("; tasks in {}", Vec::from_iter(named).join(", "))
         };
         let ranks = self.distribution.as_ref().map_or(String::new(), |ranks| {
-            match (&ranks.obstacle, BTreeSet::from_iter(ranks.offered.iter().flatten()).len()) {
-                (Some(obstacle), _) => format!("\nthe program runs on one rank: {obstacle}"),
-                (None, 0) => "\nthe program runs on one rank: no loop can go to others".to_owned(),
-                (None, count) => {
-                    format!("\nranks share {count} of them, where that gains more than it sends")
+            let count = parallel.iter().filter(|report| ranks.offered.contains(&Some(report.id))).count();
+            match &ranks.obstacle {
+                Some(obstacle) => format!("\nthe program runs on one rank: {obstacle}"),
+                None if ranks.offered.is_empty() => {
+                    "\nthe program runs on one rank: no loop can go to others".into()
                 }
+                None => format!("\nranks may share {}, where that gains more than it sends", count.max(1)),
             }
         });
         format!(
