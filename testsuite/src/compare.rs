@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use tempfile::TempDir;
 
+use crate::launcher::Launcher;
 use crate::process::{self, Outcome, PATIENCE};
 use crate::programs::Program;
 
@@ -16,9 +17,16 @@ pub struct Mode {
     compiler: &'static [&'static str],
     /// Each run's scheduler and number of threads.
     runs: &'static [(&'static str, u32)],
+    /// Each run is made under each of these mappings, and on each of these numbers of ranks.
+    maps: &'static [&'static str],
+    ranks: &'static [Ranks],
 }
 
-pub const SERIAL: Mode = Mode { flags: &["--serial"], compiler: &[], runs: &[("steal", 2)] };
+/// `None` is a start without a launcher.
+type Ranks = Option<(Launcher, u32)>;
+
+pub const SERIAL: Mode =
+    Mode { flags: &["--serial"], compiler: &[], runs: &[("steal", 2)], maps: &["auto"], ranks: &[None] };
 pub const DEFAULT: Mode = Mode { flags: &[], runs: &[("steal", 1), ("steal", 2), ("steal", 5)], ..SERIAL };
 pub const SHUFFLED: Mode = Mode {
     flags: &["--parallel", "always"],
@@ -31,8 +39,27 @@ pub const OPENMP_GCC: Mode = Mode {
     flags: &["--emit", "c", "--parallel", "always"],
     compiler: &["gcc", "-O2", "-march=native"],
     runs: &[("steal", 1), ("steal", 3)],
+    ..SERIAL
 };
 pub const OPENMP_CLANG: Mode = Mode { compiler: &[CLANG, "-O2", "-march=native"], ..OPENMP_GCC };
+pub const MAPPED: Mode = Mode {
+    runs: &[("steal", 3), ("shuffle", 2), ("rr", 3), ("met", 2), ("eft", 4)],
+    maps: &["auto", "close", "compact", "scatter", "none"],
+    ..SHUFFLED
+};
+/// Under `steal` every loop that can goes to the ranks, and under `shuffle` three of four runs do.
+pub const DISTRIBUTED: Mode = Mode {
+    flags: &["--distributed", "--parallel", "always"],
+    runs: &[("steal", 1), ("shuffle", 2)],
+    ranks: &[Some((Launcher::Mpich, 1)), Some((Launcher::Mpich, 2)), Some((Launcher::Mpich, 3))],
+    ..SERIAL
+};
+pub const CC_OPEN_MPI: Mode = Mode {
+    flags: &["--distributed", "--backend", "cc"],
+    runs: &[("shuffle", 1)],
+    ranks: &[None, Some((Launcher::OpenMpi, 3))],
+    ..SERIAL
+};
 
 const CLANG: &str = "clang-19";
 
@@ -102,7 +129,14 @@ impl<'a> Comparison<'a> {
 
     /// Runs the latest build.
     pub fn command(&self) -> Command {
-        let mut command = process::built_program(&self.executable());
+        self.command_on(None)
+    }
+
+    fn command_on(&self, ranks: Ranks) -> Command {
+        let mut command = match ranks {
+            Some((launcher, ranks)) => launcher.command(&self.executable(), ranks),
+            None => process::built_program(&self.executable()),
+        };
         command.args(&self.program.arguments).current_dir(self.folder.path());
         command
     }
@@ -125,22 +159,28 @@ impl<'a> Comparison<'a> {
             build.args(flags).args(["-fopenmp", "-Wall", "-Wextra", "-Werror"]).arg(&product);
             process::succeed(build.args(atomics).args(["-lm", "-o"]).arg(executable))?;
         }
-        for (scheduler, threads) in mode.runs {
+        let places = mode.maps.iter().flat_map(|&map| mode.ranks.iter().map(move |&ranks| (map, ranks)));
+        for ((scheduler, threads), (map, ranks)) in
+            places.flat_map(|place| mode.runs.iter().map(move |run| (run, place)))
+        {
             let count = threads.to_string();
             let settings = match mode.compiler {
                 [] => vec![
                     ("ASTERIX_SCHEDULER", *scheduler),
                     ("ASTERIX_THREADS", &count),
                     ("ASTERIX_SEED", &count),
+                    ("ASTERIX_MAP", map),
                 ],
                 // Threads that spin while they wait would starve those of other tests.
                 _ => vec![("OMP_NUM_THREADS", &*count), ("OMP_WAIT_POLICY", "passive")],
             };
-            let actual = process::run(self.command().envs(settings.clone()), PATIENCE)?;
+            let actual = process::run(self.command_on(ranks).envs(settings.clone()), PATIENCE)?;
             same(expected, &actual).with_context(|| {
                 let settings: Vec<_> =
                     settings.iter().map(|(name, value)| format!("{name}={value}")).collect();
-                format!("built with [{way}] and run with {}", settings.join(" "))
+                let on = ranks
+                    .map_or(String::new(), |(launcher, ranks)| format!(" on {ranks} ranks of {launcher:?}"));
+                format!("built with [{way}] and run with {}{on}", settings.join(" "))
             })?;
         }
         Ok(())

@@ -4,6 +4,7 @@ pub mod abi;
 pub mod bench;
 pub mod compare;
 pub mod csmith;
+pub mod launcher;
 pub mod nests;
 pub mod process;
 pub mod programs;

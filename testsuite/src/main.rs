@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use asterix_testsuite::launcher::Launcher;
 use asterix_testsuite::{abi, bench, csmith, nests, real};
-use clap::{Parser, Subcommand};
+use clap::{Arg, Parser, Subcommand};
 
 /// Measures and tests Asterix.
 #[derive(Parser)]
@@ -25,6 +26,17 @@ enum Command {
     /// Compare the speedups that `asterix estimate` expects with those measured
     #[command(mut_arg("contenders", |arg| arg.hide(true)), mut_arg("csv", |arg| arg.hide(true)))]
     Forecast(bench::Options),
+    /// Time programs beside their --serial builds, two at once and with too many threads
+    #[command(mut_args(hide_unless_timing))]
+    Load(bench::Options),
+    /// Time distributed builds on one rank, and on as many as --threads says
+    #[command(mut_args(hide_unless_timing))]
+    Ranks {
+        #[arg(long, default_value = "mpich")]
+        launcher: Launcher,
+        #[command(flatten)]
+        options: bench::Options,
+    },
     /// Compare simulated cache misses with cachegrind's
     Misses,
     /// Measure Lua, SQLite, zlib and bzip2 beside gcc -O2
@@ -50,6 +62,11 @@ enum Command {
     Signatures { seed: u64 },
 }
 
+fn hide_unless_timing(arg: Arg) -> Arg {
+    let is_unused = ["contenders", "csv", "chart"].contains(&arg.get_id().as_str());
+    arg.hide(is_unused)
+}
+
 fn main() -> ExitCode {
     let result = run(&Cli::parse()).inspect_err(|error| eprintln!("error: {error:#}"));
     if result.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
@@ -64,6 +81,8 @@ fn run(cli: &Cli) -> Result<()> {
     match &cli.command {
         Command::Bench(options) => bench::run(&asterix()?, options),
         Command::Forecast(options) => bench::forecast::run(&asterix()?, options),
+        Command::Load(options) => bench::load::run(&asterix()?, options),
+        Command::Ranks { launcher, options } => bench::ranks::run(&asterix()?, options, *launcher),
         Command::Misses => bench::misses::run(&asterix()?),
         Command::Real(measurement) => measurement.run(&asterix()?),
         Command::ForkJoin => bench::fork_join(&asterix()?),

@@ -47,6 +47,9 @@ pub fn built_program(executable: &Path) -> Command {
         "ASTERIX_TILES",
         "ASTERIX_TRACE",
         "ASTERIX_MACHINE",
+        "ASTERIX_MAP",
+        "ASTERIX_TIMEOUT",
+        "ASTERIX_TRAFFIC",
         "OMP_NUM_THREADS",
     ] {
         command.env_remove(name);

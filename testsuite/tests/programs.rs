@@ -4,8 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use asterix_testsuite::compare::{
-    self, CC_DEFAULT, CC_SHUFFLED, DEFAULT, Mode, OPENMP_CLANG, OPENMP_GCC, SERIAL, SHUFFLED, Verify,
+    self, CC_DEFAULT, CC_OPEN_MPI, CC_SHUFFLED, DEFAULT, DISTRIBUTED, MAPPED, Mode, OPENMP_CLANG, OPENMP_GCC,
+    SERIAL, SHUFFLED, Verify,
 };
+use asterix_testsuite::launcher::Launcher;
 use asterix_testsuite::nests::{self, Family, Parallelism};
 use asterix_testsuite::programs::{self, Size};
 use asterix_testsuite::{abi, csmith};
@@ -18,6 +20,12 @@ const WAYS: [(&str, &[Mode]); 4] = [
     ("cc/", &[CC_DEFAULT, CC_SHUFFLED]),
     ("openmp-gcc/", &[OPENMP_GCC]),
     (CLANG_PREFIX, &[OPENMP_CLANG]),
+];
+/// The same, with the folders whose programs are tried so, and the MPI that it takes.
+const PLACED: [(&str, &[Mode], &[&str], Option<Launcher>); 3] = [
+    ("mapped/", &[MAPPED], &["hazards", "workloads"], None),
+    ("ranks/", &[DISTRIBUTED], &["hazards", "loops", "nests", "ranks", "workloads"], Some(Launcher::Mpich)),
+    ("open-mpi/", &[CC_OPEN_MPI], &["ranks", "workloads"], Some(Launcher::OpenMpi)),
 ];
 const NEST_BATCHES: u64 = 2;
 const NESTS_PER_BATCH: u64 = 20;
@@ -44,6 +52,15 @@ fn main() -> Result<()> {
                 .with_ignored_flag(skip_clang && prefix == CLANG_PREFIX)
         })
     });
+    let mut placed = Vec::new();
+    for (prefix, modes, folders, launcher) in PLACED {
+        let skip = !is_ci && launcher.is_some_and(|launcher| !launcher.is_installed());
+        let folders = Vec::from_iter(folders.iter().map(|folder| programs::root().join(folder)));
+        placed.extend(programs::find(&folders, Size::Tiny)?.into_iter().map(|program| {
+            trial(format!("{prefix}{}", program.name), move || compare::check(asterix, &program, modes))
+                .with_ignored_flag(skip)
+        }));
+    }
     let folders = ["hazards", "language", "loops"].map(|folder| programs::root().join(folder));
     let profiled = programs::find(&folders, Size::Tiny)?.into_iter().map(|program| {
         // Where a hazard hides its cases behind `argc`, this is another input.
@@ -67,7 +84,7 @@ fn main() -> Result<()> {
     });
     libtest_mimic::run(
         &Arguments::from_args(),
-        programs.chain(profiled).chain(nests).chain(changed).chain(abi).chain(csmith).collect(),
+        programs.chain(placed).chain(profiled).chain(nests).chain(changed).chain(abi).chain(csmith).collect(),
     )
     .exit()
 }

@@ -3,7 +3,9 @@
 mod chart;
 mod contender;
 pub mod forecast;
+pub mod load;
 pub mod misses;
+pub mod ranks;
 mod report;
 
 use std::num::NonZero;

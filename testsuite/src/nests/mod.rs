@@ -21,7 +21,7 @@ use clap::{Args, ValueEnum};
 use rayon::prelude::*;
 use serde::Deserialize;
 
-use crate::compare::{self, CC_SHUFFLED, OPENMP_GCC, SHUFFLED};
+use crate::compare::{self, CC_SHUFFLED, DISTRIBUTED, Mode, OPENMP_GCC, SHUFFLED};
 use crate::process;
 use crate::programs::Program;
 
@@ -82,6 +82,10 @@ pub struct Campaign {
     /// Write the programs that fail to this folder
     #[arg(long, value_name = "DIR")]
     keep: Option<PathBuf>,
+
+    /// Build with --distributed, and run on 1, 2 and 3 ranks of MPICH
+    #[arg(long)]
+    distributed: bool,
 }
 
 impl Family {
@@ -130,8 +134,11 @@ impl Campaign {
 
     /// Reports a failure, and gives `None` for it.
     fn attempt(&self, asterix: &Path, seed: u64) -> Result<Option<(u64, Findings)>> {
-        let result =
-            check(asterix, self.family, seed).inspect_err(|error| eprintln!("seed {seed}: {error:#}"));
+        let result = match self.distributed {
+            true => check_in(asterix, self.family, seed, &[DISTRIBUTED]),
+            false => check(asterix, self.family, seed),
+        };
+        let result = result.inspect_err(|error| eprintln!("seed {seed}: {error:#}"));
         if let (Err(_), Some(folder)) = (&result, &self.keep) {
             fs::create_dir_all(folder)?;
             fs::write(folder.join(format!("nest{seed}.c")), self.family.generate(seed).source)?;
@@ -142,6 +149,10 @@ impl Campaign {
 
 /// Compares the program of this seed with gcc, through each back end, with every legal parallel path taken.
 pub fn check(asterix: &Path, family: Family, seed: u64) -> Result<Findings> {
+    check_in(asterix, family, seed, &[SHUFFLED, CC_SHUFFLED, OPENMP_GCC])
+}
+
+pub fn check_in(asterix: &Path, family: Family, seed: u64, modes: &[Mode]) -> Result<Findings> {
     let nest = family.generate(seed);
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("nest.c");
@@ -152,7 +163,7 @@ pub fn check(asterix: &Path, family: Family, seed: u64) -> Result<Findings> {
         flags: Vec::new(),
         arguments: Vec::new(),
     };
-    compare::check(asterix, &program, &[SHUFFLED, CC_SHUFFLED, OPENMP_GCC])?;
+    compare::check(asterix, &program, modes)?;
     explain(asterix, &file, &nest.lines)
 }
 
