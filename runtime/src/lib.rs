@@ -68,7 +68,7 @@ pub extern "C" fn __asterix_pieces(site: &Site, work: i64, max_pieces: i64) -> i
     if limit == 1 || settings.threads == 1 || pool::is_taken() {
         return 1;
     }
-    site.cut(work.max(1) as u64, limit as u32, settings.threads, pool::rousing_cost(settings)).into()
+    site.cut(work.max(1) as u64, limit as u32, settings.team(false), pool::rousing_cost(settings)).into()
 }
 
 /// Calls `piece(context, index)` once for each index below `pieces`, and returns when all calls have.

@@ -14,11 +14,13 @@ use crate::ledger::Ledger;
 use crate::os::futex::Patience;
 use crate::os::thread::{self, ExitHook, Thread};
 use crate::os::{affinity, cycles, process_id};
-use crate::placement::{self, Watch};
+use crate::placement::{self, CONGESTION, Watch};
 use crate::settings::{MAX_THREADS, Settings};
 
 /// Cycles that the caller loses by starting one worker.
 const START_COST: u64 = 100_000;
+/// What it is taken to cost to call the workers while other programs have their cores: several time slices.
+const CONGESTED_COST: u64 = 20_000_000;
 
 /// An idle worker stays awake over a short serial stretch, but lets any other thread have its core.
 const IDLE: Patience = Patience { spin: 60_000, yielding: 1_500_000 };
@@ -128,7 +130,7 @@ fn take() -> bool {
 fn prepare(settings: Settings) {
     let is_stopped = STATE.load(Relaxed) == STOPPED;
     if is_stopped {
-        placement::plan(settings);
+        placement::plan(Settings::get());
     }
     CALLER_WATCH.0.keep(0, settings.crowded);
     let place = affinity::current();
@@ -136,7 +138,7 @@ fn prepare(settings: Settings) {
         CALLER_PLACE.0.store(place, Relaxed);
     }
     if is_stopped {
-        start(settings.threads - 1);
+        start(Settings::get().threads - 1);
     }
 }
 
@@ -153,6 +155,7 @@ pub fn is_taken() -> bool {
 /// The cycles that it would now take to get the workers' attention.
 pub fn rousing_cost(settings: Settings) -> u64 {
     match STATE.load(Relaxed) {
+        RUNNING if CONGESTION.is_on() => CONGESTED_COST,
         RUNNING if BOARD.bell().has_sleepers() => LEDGER.0.price_of_waking(),
         RUNNING => 0,
         _ => START_COST * u64::from(settings.threads - 1),

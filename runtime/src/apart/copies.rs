@@ -24,7 +24,7 @@ pub extern "C" fn __asterix_copies(work: i64, extra: u64, bytes: u64, trips: u64
     } else if pool::is_taken() {
         1
     } else {
-        copies(work.max(0) as u64, extra, bytes.max(1), trips, Settings::get().threads.into())
+        copies(work.max(0) as u64, extra, bytes.max(1), trips, Settings::get().team(false).into())
     }
 }
 

@@ -1,9 +1,10 @@
-//! Lays the workers on the machine, as `ASTERIX_MAP` asks. `watch` adapts that to busy and slow cores, and `pages` puts
-//! arrays beside their workers.
+//! Lays the workers on the machine, as `ASTERIX_MAP` asks. `watch` adapts that to busy and slow cores,
+//! `congestion` to a busy machine, and `pages` puts arrays beside their workers.
 //!
 //! The program's own thread is moved to its seat but never bound, since its threads and children would inherit that.
 //! Nothing here can change a result, so all accesses are relaxed.
 
+mod congestion;
 mod pages;
 mod watch;
 
@@ -15,6 +16,7 @@ use asterix_machine::topology::{self, FULL_SPEED, Mapping, Processor};
 use crate::os::{self, affinity};
 use crate::scratch::Block;
 use crate::settings::{self, MAX_THREADS, Settings};
+pub use congestion::CONGESTION;
 pub use watch::Watch;
 
 /// All zeros is an unbound thread at full speed.

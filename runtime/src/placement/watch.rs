@@ -8,11 +8,12 @@ use core::sync::atomic::{AtomicU32, AtomicU64};
 
 use asterix_machine::topology::FULL_SPEED;
 
-use super::{SEATS, Seat};
+use super::{CONGESTION, SEATS, Seat};
 use crate::os::{self, affinity, cycles};
+use crate::settings::Settings;
 
 /// The cycles between reviews.
-const PERIOD: u64 = 50_000_000;
+const PERIOD: u64 = 30_000_000;
 /// A thread that wanted its core for fewer nanoseconds than this has learnt nothing.
 const LEAST_DEMAND: u64 = 2_000_000;
 /// The reviews that a thread stays away from a bad seat: at first, and at most.
@@ -52,7 +53,9 @@ impl Watch {
     fn review(&self, thread: u32, is_first: bool, is_crowded: bool) {
         let (seat, was_seated) = (&SEATS[thread as usize], self.is_seated(thread));
         let rated = u32::from(FULL_SPEED - seat.rated_lack.load(Relaxed));
-        if let Some(found) = (!is_first && !is_crowded).then(|| self.measure(rated)).flatten() {
+        if is_first {
+            self.advance();
+        } else if let Some(found) = (!is_crowded).then(|| self.measure(thread, rated)).flatten() {
             // One bad period is not enough, and small differences must not move data between threads.
             let speed = super::speed(thread).midpoint(found);
             let is_bad = 4 * speed < 3 * rated;
@@ -77,14 +80,23 @@ impl Watch {
         self.absence.store(absence, Relaxed);
     }
 
-    /// This thread's speed since the last review.
-    fn measure(&self, rated: u32) -> Option<u32> {
+    /// The nanoseconds that this thread has run and waited since the last review.
+    fn advance(&self) -> Option<[u64; 2]> {
         let times = os::scheduling_times()?;
-        let [ran, waited] =
-            [0, 1].map(|at| times[at].saturating_sub(self.times[at].swap(times[at], Relaxed)));
+        Some([0, 1].map(|at| times[at].saturating_sub(self.times[at].swap(times[at], Relaxed))))
+    }
+
+    /// This thread's speed since the last review.
+    fn measure(&self, thread: u32, rated: u32) -> Option<u32> {
+        let [ran, waited] = self.advance()?;
         let own = time_chain().min(time_chain()).max(1);
         let clock = u64::from(FULL_SPEED) * QUICKEST.fetch_min(own, Relaxed).min(own) / own;
-        (ran + waited >= LEAST_DEMAND).then(|| (clock.min(rated.into()) * ran / (ran + waited)) as u32)
+        (ran + waited >= LEAST_DEMAND).then_some(())?;
+        CONGESTION.note(thread, ran, waited);
+        if thread == 0 {
+            CONGESTION.judge(Settings::get().threads, cycles());
+        }
+        Some((clock.min(rated.into()) * ran / (ran + waited)) as u32)
     }
 }
 

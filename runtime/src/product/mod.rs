@@ -137,15 +137,16 @@ impl Product {
         let _copies = if self.has(IN_PLACE) { Some(unsafe { operands.copy_factors() }?) } else { None };
 
         let settings = Settings::get();
+        let threads = settings.team(self.has(ALWAYS));
         let cycles = terms as u64 / TERMS_PER_CYCLE;
         let wanted = match () {
             _ if self.has(SERIAL) || settings.threads == 1 || pool::is_taken() => 1,
             _ if self.has(ALWAYS) => u64::MAX,
             _ => cycles.saturating_sub(2 * pool::rousing_cost(settings)) / GRAIN,
         };
-        let wanted = wanted.clamp(1, TASKS_PER_THREAD * u64::from(settings.threads)) as i64;
+        let wanted = wanted.clamp(1, TASKS_PER_THREAD * u64::from(threads)) as i64;
         let (sizes, counts) = cut(lengths[0], lengths[1], COLUMN_BYTES / size_of::<T>() as i64, wanted);
-        let workers = wanted.min(counts[0] * counts[1]).min(settings.threads.into()) as u32;
+        let workers = wanted.min(counts[0] * counts[1]).min(threads.into()) as u32;
         let buffers = Block::borrow(workers as usize * BUFFER_BYTES)?;
         let tasks = Tasks { operands, width, sizes, counts, next: 0.into(), buffers };
         if let Some(policy) = settings.policy.filter(|_| !self.has(SERIAL)) {

@@ -77,6 +77,15 @@ impl Settings {
         }
     }
 
+    /// The threads that work is cut up for. More than the cores would add copies and waits, and only take turns.
+    pub fn team(&self, is_test: bool) -> u32 {
+        if is_test || self.shuffle_seed.is_some() {
+            self.threads
+        } else {
+            self.threads.min(self.cores.max(2))
+        }
+    }
+
     /// A thread that finds another one reading goes on serially: waiting could hang a signal handler.
     #[cold]
     fn initialize() -> Settings {

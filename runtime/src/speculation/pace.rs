@@ -124,6 +124,11 @@ impl Site {
         Step::AsWritten { length: length.min(left) }
     }
 
+    /// A short step for a time in which threads would not pay. The rate is known.
+    pub fn bide(&self, left: u64) -> Step {
+        Step::AsWritten { length: (FULL_PIECE / self.rate().max(1)).clamp(1, left) }
+    }
+
     pub fn ran_as_written(&self, length: u64, cycles: u64, was_last: bool) {
         if cycles >= SAMPLE || was_last {
             self.rate.store((cycles / length.max(1)).max(1), Relaxed);

@@ -13,6 +13,7 @@ use super::window::{Contents, Window};
 use crate::order::Order;
 use crate::os::mappings::{Mappings, TEXT_BYTES};
 use crate::os::{Errno, cycles};
+use crate::placement::CONGESTION;
 use crate::pool;
 use crate::scratch::Block;
 use crate::settings::Settings;
@@ -125,13 +126,14 @@ impl Round {
             _ if stumbled => Step::AsWritten { length: round.length.min(left) },
             _ if is_forced => Step::Round { length: 1 + u64::from(forced_order(settings).index(0)) },
             _ if settings.threads == 1 || pool::is_taken() => Step::AsWritten { length: left },
+            _ if CONGESTION.is_on() && site.rate() > 0 => site.bide(left),
             _ => site.step(left, last, pool::rousing_cost(settings)),
         };
         (round.pieces, round.started) = (0, cycles());
         match step {
             Step::AsWritten { length } => round.length = length,
             Step::Round { length } => {
-                let threads = if is_forced { settings.threads.max(2) } else { settings.threads };
+                let threads = if is_forced { settings.threads.max(2) } else { settings.team(false) };
                 if round.lay_out(site, &mut lists, next..end, length, threads.into()).is_none() {
                     (round.pieces, round.length) = (0, left);
                 }

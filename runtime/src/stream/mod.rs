@@ -18,11 +18,12 @@ use crate::job::Job;
 use crate::order::Order;
 use crate::os::fenv::FloatState;
 use crate::os::futex::Patience;
-use crate::os::{Errno, cycles, libc};
+use crate::os::{Errno, cycles};
+use crate::placement::CONGESTION;
 use crate::scratch::Block;
 use crate::settings::Settings;
 use crate::tiles::Tile;
-use crate::{ALWAYS, pool};
+use crate::{ALWAYS, pool, trace};
 use flow::{Firing, Flow, Lead};
 use pace::Pace;
 
@@ -71,7 +72,7 @@ pub extern "C" fn __asterix_stream_open(
     let is_test = estimate == ALWAYS || settings.shuffle_seed.is_some();
     let longest =
         (MAX_WINDOW_BYTES / slot_bytes).clamp(1, if is_test { WINDOW_IN_TESTS } else { MAX_WINDOW });
-    let wanted = (DEPTH_PER_THREAD * u64::from(settings.threads)).max(least_depth);
+    let wanted = (DEPTH_PER_THREAD * u64::from(settings.team(is_test))).max(least_depth);
     let depth = wanted.min(MAX_DEPTH as u64).min(MAX_BYTES / (longest * slot_bytes));
     let is_alone = settings.threads == 1 || pool::is_taken();
     // A second window lets the stages overlap, and keeps the last one's blocks while the loop ends in the next.
@@ -126,17 +127,17 @@ pub unsafe extern "C" fn __asterix_stream_run(
     stream: &Stream,
 ) {
     let settings = Settings::get();
+    let is_test = stream.estimate == ALWAYS as u64 || settings.shuffle_seed.is_some();
     let shared = Shared {
         tile,
         context,
         flow: Flow::new(stages, stream.depth as usize),
         windows: [const { [AtomicU64::new(0), AtomicU64::new(0)] }; MAX_DEPTH],
         longest: stream.longest,
-        patience: if settings.crowded { CROWDED } else { IDLE },
+        patience: if settings.team(is_test) > settings.cores { CROWDED } else { IDLE },
     };
     let pace = Pace::new(stream.estimate, stream.longest);
-    let mut leader = Leader { shared: &shared, stream, stages, iterations, pace, is_test: false };
-    leader.is_test = stream.estimate == ALWAYS as u64 || settings.shuffle_seed.is_some();
+    let mut leader = Leader { shared: &shared, stream, stages, iterations, pace, is_test };
     let mut lead = Lead::default();
     match settings.shuffle_seed {
         Some(seed) if settings.threads == 1 || pool::is_taken() => leader.shuffle(&mut lead, seed),
@@ -209,7 +210,7 @@ impl Shared {
         let packed = stage as u64 | length << 8 | (place as u64 * self.longest) << 32;
         if length > 0 {
             // SAFETY: promised to `__asterix_stream_run`; the flow hands out each firing once, when it is ready.
-            crate::trace::within(self.tile as usize, || unsafe {
+            trace::within(self.tile as usize, || unsafe {
                 (self.tile)(self.context, packed as i64, before as i64)
             });
         }
@@ -276,7 +277,8 @@ impl Leader<'_> {
             if spent > trial && self.pace.is_worth_sharing() {
                 return;
             }
-            lead.is_dry |= spent > trial + GIVE_UP;
+            let rest = self.pace.cycles_of(self.iterations - self.stream.completed.get());
+            lead.is_dry |= spent > trial + GIVE_UP || spent > TRIAL && rest < trial && CONGESTION.is_on();
         }
     }
 
@@ -294,42 +296,25 @@ impl Leader<'_> {
     }
 }
 
-struct Team<'a, 's> {
-    shared: &'s Shared,
-    /// Tells the calling thread from the workers, which may take any piece.
-    caller: *mut c_int,
-    /// The calling thread takes this in its first piece.
-    leading: Cell<Option<(&'a mut Leader<'s>, &'a mut Lead)>>,
-    /// The caller's `errno` before the job, and after its part in it.
-    errno: Cell<c_int>,
-}
-
-/// Each worker keeps its piece until the stream ends, so one piece is left for the caller.
-fn share<'s>(leader: &mut Leader<'s>, lead: &mut Lead, settings: Settings) {
-    let errno = Errno::of_this_thread();
-    let team = Team {
-        shared: leader.shared,
-        caller: libc::__errno_location(),
-        leading: Some((leader, lead)).into(),
-        errno: errno.get().into(),
-    };
-    let context = core::ptr::from_ref(&team).cast_mut().cast();
-    // SAFETY: the team outlives the job, and `take_part` leaves its cells to this thread.
-    let job = unsafe { Job::new(take_part, context, settings.threads, Order::Ascending) };
-    pool::share(job, 0..settings.threads, settings);
-    errno.set(team.errno.get());
-}
-
-unsafe extern "C" fn take_part(team: *mut c_void, _: i64) {
-    // SAFETY: `share` passes its team.
-    let team = unsafe { &*team.cast::<Team>() };
-    let Shared { flow, patience, .. } = team.shared;
-    if libc::__errno_location() != team.caller {
-        flow.help(*patience, |firing| _ = team.shared.run(firing));
-    } else if let Some((leader, lead)) = team.leading.take() {
-        let errno = Errno::of_this_thread();
-        errno.set(team.errno.get());
-        flow.lead(lead, *patience, |firing| leader.run(firing));
-        team.errno.set(errno.get());
+/// Leads on this thread, with the help of as many workers as come.
+fn share(leader: &mut Leader, lead: &mut Lead, settings: Settings) {
+    let (shared, errno) = (leader.shared, Errno::of_this_thread());
+    let (context, before) = (core::ptr::from_ref(shared).cast_mut().cast(), errno.get());
+    // SAFETY: what is shared outlives the job, and any number of threads may help.
+    let helpers = unsafe { Job::new(help, context, settings.team(leader.is_test) - 1, Order::Ascending) };
+    // SAFETY: the job is recalled below.
+    let is_lent = helpers.count() > 0 && unsafe { pool::lend(&helpers, settings) };
+    errno.set(before);
+    trace::within(trace::IDLE, || shared.flow.lead(lead, shared.patience, |firing| leader.run(firing)));
+    if is_lent {
+        let after = errno.get();
+        pool::recall(&helpers, settings);
+        errno.set(after);
     }
+}
+
+unsafe extern "C" fn help(shared: *mut c_void, _: i64) {
+    // SAFETY: `share` passes this.
+    let shared = unsafe { &*shared.cast::<Shared>() };
+    shared.flow.help(shared.patience, |firing| _ = shared.run(firing));
 }

@@ -37,6 +37,10 @@ impl Pace {
         self.length
     }
 
+    pub fn cycles_of(&self, iterations: u64) -> u64 {
+        iterations.saturating_mul(self.cycles.iter().sum()) >> FRACTION
+    }
+
     pub fn is_worth_sharing(&self) -> bool {
         let of_stages = |first: usize| self.cycles[first..].iter().step_by(2).sum::<u64>();
         of_stages(1) >= MIN_PURE.max(of_stages(0) / 2)

@@ -98,10 +98,12 @@ fn run_session(site: &'static RecursionSite, task: Task, context: *mut c_void, c
     if is_alone && settings.shuffle_seed.is_none() || FloatState::current().has_traps() {
         return false;
     }
+    let is_test = site.is_forced() || settings.shuffle_seed.is_some();
+    let settings = Settings { threads: settings.team(is_test), ..settings };
     let session = Session {
         site,
         settings,
-        is_test: site.is_forced() || settings.shuffle_seed.is_some(),
+        is_test,
         // SAFETY: each piece has its own slots, and runs only while the session is there.
         thieves: unsafe { Job::new(steal, ptr::null_mut(), settings.threads - 1, Order::Ascending) },
         deadline: u64::MAX.into(),

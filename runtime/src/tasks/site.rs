@@ -19,6 +19,8 @@ const WINDOW: u32 = 32;
 const LEAST_LEVELS: u32 = 2;
 const FIRST_LEVELS: u32 = 9;
 const TRIAL_LEVELS: u32 = 6;
+/// A race costs about one run, so only runs of fewer cycles have one.
+const LONGEST_RACE: u64 = 30_000_000;
 
 /// Compiled code gives each fork in the outermost call of a recursion 64 bytes for this. Races can only spoil a
 /// prediction, so all accesses are relaxed.
@@ -41,6 +43,9 @@ pub struct RecursionSite {
     toll: AtomicU64,
     /// The calls that went by after the last inspection that failed or did not pay.
     rest: AtomicU64,
+    /// The next run is a race: one thread tries to keep up with the last run's time. And whether it has failed to.
+    is_racing: AtomicBool,
+    threads_have_won: AtomicBool,
 }
 
 const _: () = assert!(size_of::<RecursionSite>() <= 64 && align_of::<RecursionSite>() <= 8);
@@ -64,7 +69,9 @@ impl RecursionSite {
     /// Starts a run, and gives the cycles for which it has to last before the workers are called.
     pub(super) fn begin(&self, threads: u32, rousing_cost: u64) -> u64 {
         let (last, price) = (self.last.load(Relaxed), rousing_cost * PAYBACK);
-        if last >= BREAK_EVEN {
+        if self.is_racing.load(Relaxed) {
+            return self.toll.load(Relaxed) + last * 2 / 3;
+        } else if last >= BREAK_EVEN {
             return price.saturating_sub(self.unshared.load(Relaxed).saturating_add(last));
         }
         let levels = if self.limit() == 0 { FIRST_LEVELS } else { TRIAL_LEVELS };
@@ -75,8 +82,8 @@ impl RecursionSite {
     /// Ends a run that took `cycles` on so many threads.
     pub(super) fn end(&self, cycles: u64, sharers: u32) {
         let whole = cycles.saturating_mul(sharers.min(2).into());
-        self.last.store(whole, Relaxed);
-        if self.toll.swap(0, Relaxed) > whole.saturating_sub(cycles) {
+        let (last, toll) = (self.last.swap(whole, Relaxed), self.toll.swap(0, Relaxed));
+        if !self.survives_race(last, whole, sharers) || toll > whole.saturating_sub(cycles) {
             return self.rest();
         }
         if whole < BREAK_EVEN {
@@ -86,6 +93,21 @@ impl RecursionSite {
         self.unshared.store(unshared, Relaxed);
         self.small_calls.store(0, Relaxed);
         self.countdown.store(0, Relaxed);
+    }
+
+    /// A light walk over nodes gains nothing from threads whose caches are far apart, and slows the code after it. So
+    /// two like runs are followed by a race, which threads have to win by a third.
+    fn survives_race(&self, last: u64, whole: u64, sharers: u32) -> bool {
+        if self.is_racing.swap(false, Relaxed) {
+            self.threads_have_won.store(sharers > 1, Relaxed);
+            // A much shorter run had less to do.
+            let survives = sharers > 1 || whole < last / 4;
+            self.rest.fetch_max(if survives { 0 } else { BACKOFF }, Relaxed);
+            return survives;
+        }
+        let is_due = sharers > 1 && whole < LONGEST_RACE && whole.abs_diff(last) < last / 2;
+        self.is_racing.store(is_due && !self.threads_have_won.load(Relaxed), Relaxed);
+        true
     }
 
     pub(super) fn inspected(&self, holds: bool, cycles: u64) {
@@ -163,6 +185,20 @@ mod tests {
             [inspections(true, 500_000), inspections(true, 2_000_000), inspections(false, 9)],
             [10_000, 5, 5]
         );
+    }
+
+    #[test]
+    fn a_recursion_that_threads_do_not_speed_up_is_left_alone() {
+        let shared_runs = |alone| {
+            let site = RecursionSite::default();
+            let run = |_: &i32| {
+                let is_shared = site.begin(2, 0) < alone;
+                site.end(if is_shared { 1_000_000 } else { alone }, 1 + u32::from(is_shared));
+                is_shared
+            };
+            (0..1000).filter(|_| site.countdown.fetch_sub(1, Relaxed) < 1).filter(run).count()
+        };
+        assert_eq!([shared_runs(1_900_000), shared_runs(1_100_000)], [1000, 6]);
     }
 
     #[test]
