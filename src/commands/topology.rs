@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use asterix_machine::Allowance;
 use asterix_machine::topology::{MAX_THREADS, Mapping};
 use clap::builder::{PossibleValuesParser, Resettable};
-use clap::{Args, value_parser};
+use clap::{Arg, Args, value_parser};
 
 use crate::driver::Optimization;
 use crate::forecasts::{Distributed, arguments};
@@ -16,9 +16,7 @@ use crate::output;
 use crate::topologies::Layout;
 
 #[derive(Args)]
-#[command(mut_arg("files", |files| {
-    files.required_unless_present(Resettable::Reset).help("A program whose traffic is to be counted under each mapping")
-}))]
+#[command(mut_args(make_files_optional))]
 pub struct Topology {
     #[command(flatten)]
     inputs: Inputs,
@@ -41,6 +39,14 @@ pub struct Topology {
     /// The program's arguments, from which sizes are taken
     #[arg(last = true, value_name = "ARGS")]
     args: Vec<OsString>,
+}
+
+fn make_files_optional(arg: Arg) -> Arg {
+    if arg.get_id() != "files" {
+        return arg;
+    }
+    arg.required_unless_present(Resettable::Reset)
+        .help("A program whose traffic is to be counted under each mapping")
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -151,6 +151,26 @@ fn the_environment_sets_the_threads() {
 }
 
 #[test]
+fn a_mapping_binds_workers_but_not_the_program() {
+    let program = build("mapping");
+    let processors = |map| {
+        // With more threads than cores no worker moves of its own accord.
+        let outcome = program.check(&[("ASTERIX_THREADS", "256"), ("ASTERIX_MAP", map)], &[]);
+        let text = outcome.stdout_text();
+        let (own, all) = text.split_once(" of ").unwrap();
+        (own.to_owned(), all.to_owned())
+    };
+    assert_eq!(["close", "compact", "scatter"].map(|map| processors(map).0), ["1"; 3]);
+    let (own, all) = processors("none");
+    assert_eq!(own, all);
+    let warning = program.check(&[("ASTERIX_THREADS", "2"), ("ASTERIX_MAP", "wide")], &[]).stderr;
+    assert_eq!(
+        warning,
+        "asterix: ignoring ASTERIX_MAP=wide: expected auto, close, compact, scatter or none\n"
+    );
+}
+
+#[test]
 fn the_seed_fixes_the_shuffle() {
     let program = build("settings");
     let order =

@@ -1,7 +1,9 @@
-//! `check`, `explain`, `estimate`, `simulate`, `report`, the back ends, profiles, the hints and the release archive, as a user meets them.
+//! `check`, `explain`, `estimate`, `simulate`, `report`, `topology`, `--distributed`, the back ends,
+//! profiles, the hints and the release archive, as a user meets them.
 
 mod backends;
 mod check;
+mod distributed;
 mod estimate;
 mod explain;
 mod fast_math;
@@ -16,6 +18,7 @@ mod promises;
 mod reassociation;
 mod report;
 mod simulate;
+mod topology;
 mod tune;
 
 use project::{Project, assert_says};

@@ -144,12 +144,12 @@ impl Leader {
     }
 
     /// Runs the loop that was offered, here or on all ranks. The first time, growing batches of its pieces run here
-    /// against the clock, until the rest proves large enough.
+    /// against the clock, until two in a row show that the rest is large enough: one may have been preempted.
     pub fn spread(&mut self, task: &Task, all: Range<i64>, last_error: &LastError) {
         let length = |parts: &Range<i64>| (parts.end - parts.start) as u64;
         let (mut rest, mut predicted, mut is_judged) = (all.clone(), self.predicted(), false);
         let (is_forced, is_first) = (self.offer.is_forced(), predicted.is_none());
-        let mut batch = i64::from(Settings::get().threads);
+        let (mut batch, mut latest) = (i64::from(Settings::get().threads), None);
         while !rest.is_empty() {
             let mut dealt = stripes(rest.clone(), self.ranks, self.offer.is_uneven);
             let mut needs = (is_forced || predicted.is_some()).then(|| self.needs(task, &dealt)).flatten();
@@ -162,13 +162,15 @@ impl Leader {
                 let end = if is_first && !is_forced { rest.end.min(rest.start + batch) } else { rest.end };
                 dealt = alloc::vec![Stripe { rank: 0, parts: rest.start..end }];
                 needs = self.needs(task, &dealt);
-                batch *= 2;
+                batch *= if latest.is_some() { 2 } else { 1 };
             }
             rest.start = dealt.last().map_or(rest.end, |last| last.parts.end);
             let spent = self.dispatch(task, &dealt, needs.as_ref(), last_error);
             let own: u64 =
                 dealt.iter().filter(|stripe| stripe.rank == 0).map(|stripe| length(&stripe.parts)).sum();
-            predicted = spent.saturating_mul(length(&all)).checked_div(own).or(predicted);
+            let seen = spent.saturating_mul(length(&all)).checked_div(own).or(predicted);
+            let before = core::mem::replace(&mut latest, seen);
+            predicted = if rest.is_empty() { seen } else { seen.min(before) };
         }
         let seen = predicted.unwrap_or(0).saturating_mul(EXACT) / self.offer.work.max(1);
         let rate = &mut self.past().rate;
