@@ -7,6 +7,11 @@ pub const ANYWHERE: u64 = 2;
 /// A touch has the number of its access above this many bits.
 pub const ACCESS_SHIFT: u32 = 8;
 
+/// Of the launch: some loop may go to other ranks.
+pub const HAS_WORK: u64 = 1;
+/// Of the launch: the program may survive a signal, so that rank 0 alone is to act on it.
+pub const HANDLES_SIGNALS: u64 = 2;
+
 /// Of an offer: iterations may differ much in their work.
 pub const UNEVEN: u64 = 1;
 /// An offer has the number of touches that each iteration reports above this many bits.

@@ -86,8 +86,8 @@ impl Directory {
     /// The allocation of which a pointer leads to some of these addresses, unless that is in doubt.
     pub fn block_of(&self, base: u64, hull: &Range<i128>) -> Option<Bytes> {
         let block = self.around(base)?;
-        // The pointer may as well be the end of the block before.
-        let is_ambiguous = base == block.start && hull.start < base.into() && self.around(base - 1).is_some();
+        // The pointer may as well be the end of an array before it, known or not.
+        let is_ambiguous = base == block.start && hull.start < base.into();
         let is_elsewhere =
             !hull.is_empty() && (hull.end <= block.start.into() || hull.start >= block.end.into());
         (!is_ambiguous && !is_elsewhere).then_some(block)

@@ -41,9 +41,10 @@ fn memory_in_doubt_keeps_a_loop_at_home() {
     let mut directory = Directory::new(2);
     [A..A + 80, A + 80..A + 160].into_iter().for_each(|bytes| directory.add(bytes, 1, false));
     let goes = |base, pattern| needs(&directory, &[touch(base, 10, pattern, false)], 2, false).is_some();
-    assert!(goes(A, [-8, 8, 8]) && goes(A + 80, [0, 8, 8]) && goes(0, [0, 8, 8]));
+    assert!(goes(A + 1, [-9, 8, 8]) && goes(A + 80, [0, 8, 8]) && goes(0, [0, 8, 8]));
     assert!(!goes(B, [0, 8, 8]), "unknown");
     assert!(!goes(A + 80, [-8, -8, 16]), "the end of one block or the start of the next");
+    assert!(!goes(A, [-8, -8, 16]), "the same, after a block that is unknown");
     assert!(!goes(A + 8, [800, 8, 8]), "a pointer that was moved out of its block");
 }
 

@@ -81,7 +81,9 @@ impl Topology {
             machine.cores = layout.workers as u32;
             let program = Distributed::of(self.inputs.module()?, &Optimization::default())?;
             if let Some(obstacle) = program.plan.distribution().and_then(|found| found.obstacle.as_ref()) {
-                anyhow::bail!("cannot count the program's traffic: {obstacle}");
+                anyhow::bail!(
+                    "traffic is counted in a distributed build, which this program cannot have: {obstacle}"
+                );
             }
             crossings = Some(layout.crossings(&program.simulate(&machine, &arguments(&self.args))?));
         }

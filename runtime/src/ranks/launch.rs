@@ -1,10 +1,12 @@
 //! The start and the end of a job. Whatever goes wrong at the start, `main` runs exactly once.
 
 use alloc::boxed::Box;
+use alloc::ffi::CString;
 use alloc::vec::Vec;
 use core::arch::x86_64::{__cpuid, __cpuid_count};
 use core::ffi::{CStr, c_char, c_int, c_void};
 
+use asterix_exchange::calls::{HANDLES_SIGNALS, HAS_WORK};
 use asterix_exchange::{MAX_RANKS, Network, Rank};
 
 use super::command::Command;
@@ -25,6 +27,11 @@ const LAUNCHERS: [(&CStr, &CStr, [&CStr; 4]); 4] = [
     (c"SLURM_PROCID", c"SLURM_STEP_NUM_TASKS", MPICH_FIRST),
 ];
 
+const DEFAULT_TIMEOUT: u64 = 60;
+/// Those that a launcher passes on to every rank, as bits: HUP, INT, QUIT, USR1, USR2, ALRM, TERM and XCPU.
+const FORWARDED_SIGNALS: u64 = 1 | 1 << 1 | 1 << 2 | 1 << 9 | 1 << 11 | 1 << 13 | 1 << 14 | 1 << 23;
+const SIG_BLOCK: c_int = 0;
+
 const ECHOES: usize = 5;
 const LONG_ECHO_KIB: u64 = 256;
 /// A message that stays in the caches has no page faults and no misses, as the program's arrays will.
@@ -40,7 +47,7 @@ unsafe extern "C" {
 #[derive(Clone, Copy)]
 struct Job(&'static Mpi, &'static Pulse);
 
-pub fn launch(digest: u64, has_work: bool) {
+pub fn launch(digest: u64, flags: u64) {
     let variable = |name| os::with_variable(name, number);
     let found =
         LAUNCHERS.iter().find_map(|&(rank, size, names)| Some((variable(rank)?, variable(size), names)));
@@ -49,7 +56,7 @@ pub fn launch(digest: u64, has_work: bool) {
     else {
         return;
     };
-    let job = (has_work && size != Some(1)).then(|| join(&names, rank, size));
+    let job = (flags & HAS_WORK != 0 && size != Some(1)).then(|| join(&names, rank, size));
     // A distributed program that this one starts is on its own.
     for (name, ..) in LAUNCHERS {
         // SAFETY: the name is terminated, and none of the program's threads is running.
@@ -57,9 +64,16 @@ pub fn launch(digest: u64, has_work: bool) {
     }
     match job {
         Some(Ok(job)) if rank == 0 => job.lead(digest),
-        Some(Ok(job)) => job.serve(digest),
-        Some(Err(Failure::NoLibrary)) => {
-            warn(format_args!("rank {rank} cannot load an MPI library; ASTERIX_MPI can name one"));
+        Some(Ok(job)) => job.serve(digest, flags & HANDLES_SIGNALS != 0),
+        Some(Err(Failure::NoLibrary(named))) => {
+            match named.as_ref().and_then(|name| name.to_str().ok()) {
+                Some(name) => {
+                    warn(format_args!("rank {rank} cannot load an MPI library from ASTERIX_MPI={name}"))
+                }
+                None => {
+                    warn(format_args!("rank {rank} cannot load an MPI library; ASTERIX_MPI can name one"))
+                }
+            }
             // Others may have one, and be waiting.
             if rank != 0 {
                 os::exit(1);
@@ -74,20 +88,22 @@ pub fn launch(digest: u64, has_work: bool) {
 }
 
 enum Failure {
-    NoLibrary,
+    /// With the name that the user gave.
+    NoLibrary(Option<CString>),
     /// A library that does not understand the launcher makes each process a job of its own.
     Apart,
 }
 
 fn join(names: &[&CStr], rank: u64, size: Option<u64>) -> Result<Job, Failure> {
-    let named = os::with_variable(c"ASTERIX_MPI", |name| {
-        alloc::ffi::CString::new(name).ok().filter(|_| !name.is_empty())
-    });
+    let named =
+        os::with_variable(c"ASTERIX_MPI", |name| CString::new(name).ok().filter(|_| !name.is_empty()));
+    let timeout = settings::variable(c"ASTERIX_TIMEOUT", "a positive number", settings::positive);
+    let start = |name: &CStr| Mpi::start(name, timeout.unwrap_or(DEFAULT_TIMEOUT));
     let mpi = match &named {
-        Some(name) => Mpi::start(name),
-        None => names.iter().find_map(|name| Mpi::start(name)),
+        Some(name) => start(name),
+        None => names.iter().copied().find_map(start),
     };
-    let mpi = &*Box::leak(Box::new(mpi.ok_or(Failure::NoLibrary)?));
+    let mpi = &*Box::leak(Box::new(mpi.ok_or(Failure::NoLibrary(named))?));
     if mpi.size == 1 || mpi.rank as u64 != rank || size.is_some_and(|size| size != mpi.size as u64) {
         mpi.finish();
         return Err(Failure::Apart);
@@ -121,8 +137,10 @@ fn greeting(digest: u64) -> [u64; 2] {
 static LAYOUT: core::sync::atomic::AtomicU8 = core::sync::atomic::AtomicU8::new(0);
 
 impl Job {
-    fn serve(self, digest: u64) -> ! {
-        let Job(mpi, _) = self;
+    fn serve(self, digest: u64, handles_signals: bool) -> ! {
+        let (Job(mpi, _), mut left_to_leader) = (self, [0; 16]);
+        left_to_leader[0] = if handles_signals { FORWARDED_SIGNALS } else { 0 };
+        os::libc::pthread_sigmask(SIG_BLOCK, &left_to_leader, None);
         Batch::new(mpi).send_words(0, greeting(digest).into());
         let share = mpi.receive_words(0);
         settings::share_machine(share[0] as usize, share[1] as usize);

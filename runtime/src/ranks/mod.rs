@@ -33,11 +33,11 @@ use crate::{Piece, Site};
 use leader::{Leader, Offer};
 use task::{Matrices, Task};
 
-/// Runs before all of the program's own code. `digest` tells builds apart. Unless the program `has_work` for other
-/// ranks, they end here.
+/// Runs before all of the program's own code. `digest` tells builds apart. Unless the flags say that there is work
+/// for other ranks, they end here.
 #[unsafe(no_mangle)]
-pub extern "C" fn __asterix_launch(digest: u64, has_work: u64) {
-    launch::launch(digest, has_work != 0);
+pub extern "C" fn __asterix_launch(digest: u64, flags: u64) {
+    launch::launch(digest, flags);
 }
 
 /// One unless other ranks may take loops.

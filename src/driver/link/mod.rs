@@ -3,6 +3,7 @@
 //! `trial` asks the host's linker what it would take, `gather` collects the ASIF of that, and `outside` says
 //! which of its symbols the rest can reach. The real link then gets one object in place of the many.
 
+mod distributable;
 mod gather;
 mod line;
 mod outside;
@@ -73,8 +74,8 @@ impl Input {
 
 pub fn link(inputs: Vec<Input>, flags: &Optimization, scratch: &Scratch, product: &Path) -> Result<Linked> {
     let original = inputs.iter().any(|input| !input.is_self_contained()).then(|| inputs.clone());
-    let mut gathered = gather::gather(inputs, scratch)?;
-    let mut files = std::mem::take(&mut gathered.files);
+    let gathered = gather::gather(inputs, scratch)?;
+    let mut files = gathered.files.clone();
     let units = gathered.inputs.iter().filter_map(Input::unit);
     files.extend(units.flat_map(|unit| unit.module.files.values()).map(|file| PathBuf::from(&**file)));
     files.extend(flags.files());
@@ -87,7 +88,7 @@ pub fn link(inputs: Vec<Input>, flags: &Optimization, scratch: &Scratch, product
             bail!(
                 "cannot {} the program, because of {}",
                 if flags.distributed { "distribute" } else { "instrument" },
-                obstacle.unwrap_or("a lack of files with ASIF".into())
+                obstacle.unwrap_or("a lack of files that Asterix has compiled itself".into())
             )
         }
         (Some(original), _) if !has_asif => {
@@ -151,13 +152,14 @@ fn compile_together(
     scratch: &Scratch,
 ) -> Result<(Vec<Word>, String, Vec<TunedTiles>)> {
     let replaceable = replaceable(&gathered);
-    let Gathered { inputs, outside, .. } = gathered;
+    let Gathered { inputs, outside, exported, files } = gathered;
     let place = inputs.iter().position(|input| input.unit().is_some()).unwrap_or(0);
     let mut words: Vec<Word> = inputs.iter().filter_map(Input::word).cloned().collect();
 
     let mut program = join(inputs.into_iter().filter_map(into_unit).collect(), &outside)?;
     if flags.distributed {
-        ensure_distributable(&program.module, &outside, &words)?;
+        distributable::ensure_distributable(&program.module, &outside, &words)?;
+        distributable::ensure_library_is_reached(&program.module, &exported, &files)?;
     }
     let (object, plan) = program.compile(flags, &replaceable)?;
     words.insert(place, Word::File(scratch.write("program.o", &object)?));
@@ -170,20 +172,6 @@ fn compile_together(
         words.insert(place + 1, Word::File(scratch.write("runtime.o", runtime)?));
     }
     Ok((words, plan.summary(&program.module), tune::tilings(&program.module, &plan)))
-}
-
-/// Only a whole program can take a job over, and it has to be able to load MPI.
-fn ensure_distributable(module: &Module, outside: &Outside, words: &[Word]) -> Result<()> {
-    for flag in ["-shared", "-static", "-static-pie"] {
-        let is_given =
-            words.iter().any(|word| matches!(word, Word::Flag(given) | Word::Linker(given) if given == flag));
-        ensure!(!is_given, "cannot distribute what is linked with {flag}: it has to be a dynamic executable");
-    }
-    for name in ["MPI_Init", "MPI_Init_thread"] {
-        let is_used = module.find(name).is_some() || outside.names(name);
-        ensure!(!is_used, "cannot distribute a program that calls `{name}` itself");
-    }
-    Ok(())
 }
 
 fn compile_apart(inputs: Vec<Input>, scratch: &Scratch) -> Result<Vec<Word>> {

@@ -139,6 +139,43 @@ fn a_rank_that_dies_or_falls_silent_ends_the_job() {
 }
 
 #[test]
+fn a_rank_that_never_joins_ends_the_job() {
+    let project = built(ENDLESS, "--parallel always");
+    for launcher in launchers() {
+        let outcome = project.run(&format!("ASTERIX_TIMEOUT=1 {launcher} 1 ./p : -n 1 sleep 100"));
+        assert!(!outcome.status.success());
+        assert_says(outcome.stderr, "while MPI starts or ends");
+    }
+}
+
+#[test]
+fn a_signal_that_the_program_handles_spares_the_other_ranks() {
+    let source = String::from_utf8_lossy(ENDLESS)
+        .replace("int main(void) {", "static volatile int stop;\nstatic void on(int n) { stop = n; }\nint main(void) { signal(SIGUSR1, on);")
+        .replace("step < 1L << 60", "!stop");
+    let project = built(format!("#include <signal.h>\n{source}").as_bytes(), "--parallel always");
+    for launcher in launchers() {
+        let line = format!(
+            "rm -f running; {launcher} 2 ./p & until test -e running; do sleep 0.05; done; kill -USR1 $!; wait $!"
+        );
+        assert_says(project.output(&line), "done");
+    }
+}
+
+#[test]
+fn what_foreign_code_has_written_before_main_reaches_the_ranks() {
+    let source = b"static long a[1000];
+    void preset(void) { a[999] = 5; }
+    int main(void) { for (int i = 0; i < 1000; i++) a[i] += i & 1; return a[999]; }";
+    let early = b"void preset(void); __attribute__((constructor)) static void first(void) { preset(); }";
+    let project = Project::new(&[("p.c", source), ("early.c", early)]);
+    project.output("gcc -c early.c && asterix build --distributed --parallel always p.c early.o");
+    for launcher in launchers().iter().take(1) {
+        assert_eq!(project.run(&format!("{launcher} 2 ./p")).status.code(), Some(6));
+    }
+}
+
+#[test]
 fn a_program_that_cannot_be_distributed_runs_on_one_rank_or_is_refused() {
     let forks = b"#include <stdio.h>\n#include <unistd.h>\nint main(int n, char **v) { if (n > 1) fork(); puts(\"once\"); }";
     let project =
@@ -149,6 +186,10 @@ fn a_program_that_cannot_be_distributed_runs_on_one_rank_or_is_refused() {
         assert_eq!(project.output(&format!("{launcher} 3 ./p")), "once\n");
     }
     project.fails("asterix build --distributed mpi.c", 1, "MPI_Init");
+    project.write("quit.c", b"void _exit(int); void quit(void) { _exit(0); }");
+    project.fails("gcc -c quit.c && asterix build --distributed p.c quit.o", 1, "without ASIF calls `_exit`");
+    project.write("own.c", b"int connect(int a, int b) { return a + b; }");
+    project.fails("gcc -c own.c && asterix build --distributed p.c own.o", 1, "MPI would call its `connect`");
     project.fails("asterix-cc --distributed -static p.c", 1, "it has to be a dynamic executable");
     project.fails("asterix build --distributed --serial p.c", 2, "cannot be used with");
 }

@@ -16,13 +16,7 @@ pub(super) struct Activity {
 impl Activity {
     pub fn of(module: &Module, loops: &Loops) -> Activity {
         let mut sealed = taken_addresses(module);
-        let is_open = |id: &SymbolId| {
-            let symbol = &module.symbols[*id];
-            symbol.linkage != Linkage::Internal && &*symbol.name != "main"
-                || symbol.used
-                || symbol.section.is_some()
-        };
-        sealed.extend(module.functions.keys().copied().filter(is_open));
+        sealed.extend(module.functions.keys().copied().filter(|&id| is_open(module, id)));
         let mut callers: FxHashMap<SymbolId, Vec<SymbolId>> = FxHashMap::default();
         for (&id, func) in &module.functions {
             for inst in serial_insts(func, func.body) {
@@ -54,6 +48,12 @@ impl Activity {
     pub fn leaves_data(&self, func: &Function, call: InstId) -> bool {
         func.callee(call).is_some_and(|callee| self.is_active(callee) && !self.is_sealed(callee))
     }
+}
+
+/// Whether foreign code can reach a definition other than by calling `main`.
+pub(super) fn is_open(module: &Module, id: SymbolId) -> bool {
+    let symbol = &module.symbols[id];
+    symbol.linkage != Linkage::Internal && &*symbol.name != "main" || symbol.used || symbol.section.is_some()
 }
 
 /// The instructions of a region at any depth, but for those within parallel ones.

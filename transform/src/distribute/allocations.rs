@@ -4,7 +4,7 @@ use asterix_analysis::memory::{Memory, ObjectSet};
 use asterix_ir::{Function, InstId, Linkage, Module, Op, SymbolId, SymbolKind, Type, Value};
 use rustc_hash::FxHashMap;
 
-use super::activity::Activity;
+use super::activity::{Activity, is_open};
 use super::classes::Classes;
 use crate::scalar::library_symbols;
 
@@ -110,8 +110,9 @@ impl Allocations {
 
     /// Those that loops on ranks may touch.
     pub fn statics(&self, module: &Module, classes: &Classes, activity: &Activity) -> Vec<Static> {
-        // Then every write is announced.
+        // Then none of the program runs before `main`, and every write is announced.
         let is_watched = module.constructors.is_empty()
+            && !module.symbols.keys().any(|id| module.is_defined(id) && is_open(module, id))
             && module.find("main").is_some_and(|main| activity.is_active(main));
         let report = |(symbol, objects): &(SymbolId, ObjectSet)| {
             let data = &module.data[symbol];

@@ -2,7 +2,10 @@
 
 use std::hash::BuildHasher;
 
-use asterix_ir::{Builder, Exit, Function, Linkage, Module, Signature, Span, Symbol, SymbolKind, Target};
+use asterix_exchange::calls::{HANDLES_SIGNALS, HAS_WORK};
+use asterix_ir::{
+    Builder, Def, Exit, Function, Linkage, Module, Op, Signature, Span, Symbol, SymbolKind, Target, Value,
+};
 use rustc_hash::FxBuildHasher;
 
 use super::activity::taken_addresses;
@@ -11,18 +14,21 @@ use crate::runtime;
 use crate::scalar::library_symbols;
 
 /// Functions of the library, and what is wrong with them.
-const OBSTACLES: [(&str, &str); 4] = [
+const OBSTACLES: [(&str, &str); 5] = [
     ("pthread_create thrd_create clone", "whose threads could use memory that is on another rank"),
     ("fork vfork daemon forkpty", "and MPI does not survive that everywhere"),
     (
-        "_exit _Exit quick_exit execl execle execlp execv execve execvp execvpe fexecve pthread_exit closefrom close_range",
+        "_exit _Exit quick_exit execl execle execlp execv execve execvp execvpe fexecve pthread_exit thrd_exit closefrom close_range",
         "which would leave the other ranks without a word",
     ),
     (
         "longjmp _longjmp siglongjmp __longjmp_chk setcontext swapcontext",
         "which ends arrays on the stack unseen",
     ),
+    ("setrlimit setrlimit64 prlimit prlimit64", "whose limits would not hold on the other ranks"),
 ];
+const SIGNAL_FUNCTIONS: &str =
+    "signal __sysv_signal sysv_signal bsd_signal sigset sigaction sigprocmask pthread_sigmask";
 
 pub(super) fn obstacle(module: &Module) -> Option<String> {
     let called = library_symbols(module).find_map(|(_, name)| {
@@ -34,6 +40,9 @@ pub(super) fn obstacle(module: &Module) -> Option<String> {
     let taken = taken_addresses(module);
     let unseen = frees.find(|id| taken.contains(id) || module.is_defined(*id));
     called
+        .or_else(|| {
+            closes_all(module).then(|| "it closes a range of descriptors, among which are MPI's".into())
+        })
         .or_else(|| {
             module
                 .functions
@@ -51,6 +60,28 @@ pub(super) fn obstacle(module: &Module) -> Option<String> {
         })
 }
 
+/// Whether the argument of some `close` is a loop's counter.
+fn closes_all(module: &Module) -> bool {
+    fn is_counter(func: &Function, value: Value) -> bool {
+        match func.def(value) {
+            Def::Param(region) => func.insts_in(func.body).into_iter().any(|inst| {
+                matches!(func[inst].op, Op::For { .. })
+                    && func[inst].regions[0] == region
+                    && func[region].params[0] == value
+            }),
+            Def::Result(inst) => {
+                func.is_pure(inst) && func[inst].args.iter().any(|&arg| is_counter(func, arg))
+            }
+            _ => false,
+        }
+    }
+    let Some(close) = module.find("close") else { return false };
+    module.functions.values().any(|func| {
+        let mut calls = func.insts_in(func.body).into_iter().filter(|&inst| func.callee(inst) == Some(close));
+        calls.any(|call| func[call].args[1..].iter().any(|&arg| is_counter(func, arg)))
+    })
+}
+
 /// Adds the constructor in which all ranks but the first stay.
 pub(super) fn add_start(module: &mut Module, statics: &[Static], has_work: bool) {
     let digest = FxBuildHasher.hash_one(
@@ -62,7 +93,10 @@ pub(super) fn add_start(module: &mut Module, statics: &[Static], has_work: bool)
     );
     let mut func = Function::new(Signature::scalars(&[], &[]), Span::NONE);
     let mut b = Builder::new(&mut func, Span::NONE);
-    let args = [b.i64(digest as i64), b.i64(has_work.into())];
+    let handles_signals =
+        library_symbols(module).any(|(_, name)| SIGNAL_FUNCTIONS.split(' ').any(|known| known == name));
+    let flags = if has_work { HAS_WORK } else { 0 } | if handles_signals { HANDLES_SIGNALS } else { 0 };
+    let args = [b.i64(digest as i64), b.i64(flags as i64)];
     runtime::call(module, &mut b, "__asterix_launch", &args, &[]);
     for &Static { symbol, classes, is_blank } in statics {
         let size = module.data[&symbol].size;

@@ -91,12 +91,14 @@ fn some_calls_keep_the_whole_program_on_one_rank() {
         assert_eq!(obstacle.is_some(), offered.is_empty());
         obstacle.unwrap_or("none".into())
     };
-    let statements = ["puts(v[0])", "fork()", "_exit(a[1])", "setjmp(back)", "hook = free"];
+    let statements =
+        ["puts(v[0])", "fork()", "_exit(a[1])", "setjmp(back)", "hook = free", "while (n < 99) close(n++)"];
     assert_snapshot!(statements.map(obstacle).join("\n"), @r"
     none
     it calls `fork`, and MPI does not survive that everywhere
     it calls `_exit`, which would leave the other ranks without a word
     it calls `setjmp` or its kin
     it defines `free` or takes its address, so blocks may end unseen
+    it closes a range of descriptors, among which are MPI's
     ");
 }

@@ -4,6 +4,7 @@
 //! MPI's default.
 
 mod batch;
+mod deadline;
 mod pulse;
 mod quarantine;
 
@@ -54,6 +55,8 @@ struct Request(Handle);
 pub struct Mpi {
     pub rank: Rank,
     pub size: usize,
+    /// The seconds for which a rank may be silent.
+    timeout: u64,
     world: Handle,
     byte: Handle,
     posts: [Post; 2],
@@ -65,7 +68,7 @@ pub struct Mpi {
 
 impl Mpi {
     /// Starts the library of this name, if there is one. No other thread may be running.
-    pub fn start(name: &CStr) -> Option<Mpi> {
+    pub fn start(name: &CStr, timeout: u64) -> Option<Mpi> {
         // SAFETY: the names are terminated, and each function is given the type that the standard has for it.
         quarantine::within(|| unsafe {
             let library =
@@ -86,6 +89,7 @@ impl Mpi {
             let mut mpi = Mpi {
                 rank: 0,
                 size: 0,
+                timeout,
                 world,
                 byte,
                 posts: [function!(c"MPI_Isend"), function!(c"MPI_Irecv")],
@@ -95,7 +99,9 @@ impl Mpi {
                 is_in_use: false.into(),
             };
             let mut granted = 0;
-            init(ptr::null_mut(), ptr::null_mut(), THREAD_SERIALIZED, &mut granted);
+            deadline::within(timeout, || {
+                init(ptr::null_mut(), ptr::null_mut(), THREAD_SERIALIZED, &mut granted)
+            });
             [mpi.rank, mpi.size] = queries.map(|query| {
                 let mut number = 0;
                 query(world, &mut number);
@@ -147,7 +153,7 @@ impl Mpi {
     /// Nothing may be under way, and nothing may follow.
     pub fn finish(&self) {
         // SAFETY: takes no arguments.
-        self.call(|| unsafe { (self.finalize)() });
+        deadline::within(self.timeout, || self.call(|| unsafe { (self.finalize)() }));
     }
 
     /// Ends all ranks with a failure status.

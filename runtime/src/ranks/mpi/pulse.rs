@@ -16,10 +16,8 @@ use asterix_exchange::Rank;
 use super::{Mpi, Request, Tag, Way};
 use crate::os::futex;
 use crate::os::thread::Thread;
-use crate::settings;
 
 const SECOND: u64 = 1_000_000_000;
-const DEFAULT_TIMEOUT: u64 = 60;
 /// In nanoseconds: between beats, and between looks while closing.
 const NAPS: [u64; 2] = [SECOND / 4, 100_000];
 /// An ordinary beat, and the last.
@@ -27,8 +25,6 @@ static BEATS: [u8; 2] = [0, 1];
 
 pub struct Pulse {
     mpi: &'static Mpi,
-    /// In seconds.
-    timeout: u64,
     is_closing: AtomicU32,
     thread: Thread,
 }
@@ -45,9 +41,7 @@ struct Peer {
 
 impl Pulse {
     pub fn start(mpi: &'static Mpi) -> &'static Pulse {
-        let timeout = settings::variable(c"ASTERIX_TIMEOUT", "a positive number", settings::positive);
-        let (timeout, thread) = (timeout.unwrap_or(DEFAULT_TIMEOUT), Thread::new());
-        let pulse = &*Box::leak(Box::new(Pulse { mpi, timeout, is_closing: 0.into(), thread }));
+        let pulse = &*Box::leak(Box::new(Pulse { mpi, is_closing: 0.into(), thread: Thread::new() }));
         if !pulse.thread.spawn(beat, ptr::from_ref(pulse).expose_provenance()) {
             mpi.fail(format_args!("it cannot start a thread"));
         }
@@ -64,8 +58,7 @@ impl Pulse {
 
 extern "C" fn beat(pulse: *mut c_void) -> *mut c_void {
     // SAFETY: `start` passes a pulse that is never freed.
-    let Pulse { mpi, timeout, is_closing, .. } =
-        unsafe { &*ptr::with_exposed_provenance::<Pulse>(pulse.addr()) };
+    let Pulse { mpi, is_closing, .. } = unsafe { &*ptr::with_exposed_provenance::<Pulse>(pulse.addr()) };
     let ranks = if mpi.rank == 0 { 1..mpi.size } else { 0..1 };
     let mut peers = Vec::from_iter(ranks.map(|rank| Peer::new(mpi, rank)));
     while !peers.is_empty() {
@@ -74,10 +67,10 @@ extern "C" fn beat(pulse: *mut c_void) -> *mut c_void {
         peers.retain_mut(|peer| peer.exchange(mpi, closing != 0));
         for peer in peers.iter_mut().filter(|peer| peer.receive.is_some()) {
             peer.silence += nap;
-            if peer.silence / SECOND >= *timeout {
+            if peer.silence / SECOND >= mpi.timeout {
                 mpi.fail(format_args!(
-                    "rank {} has been silent for {timeout} s (ASTERIX_TIMEOUT)",
-                    peer.rank
+                    "rank {} has been silent for {} s (ASTERIX_TIMEOUT)",
+                    peer.rank, mpi.timeout
                 ));
             }
         }
