@@ -22,7 +22,8 @@ const WAYS: [(&str, &[Mode]); 4] = [
     (CLANG_PREFIX, &[OPENMP_CLANG]),
 ];
 /// The same, with the folders whose programs are tried so, and the MPI that it takes.
-const PLACED: [(&str, &[Mode], &[&str], Option<Launcher>); 3] = [
+type Placed = (&'static str, &'static [Mode], &'static [&'static str], Option<Launcher>);
+const PLACED: [Placed; 3] = [
     ("mapped/", &[MAPPED], &["hazards", "workloads"], None),
     ("ranks/", &[DISTRIBUTED], &["hazards", "loops", "nests", "ranks", "workloads"], Some(Launcher::Mpich)),
     ("open-mpi/", &[CC_OPEN_MPI], &["ranks", "workloads"], Some(Launcher::OpenMpi)),
