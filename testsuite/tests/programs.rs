@@ -62,6 +62,11 @@ fn main() -> Result<()> {
                 .with_ignored_flag(skip)
         }));
     }
+    let skip_mpich = !is_ci && !Launcher::Mpich.is_installed();
+    placed.extend((0..NESTS_PER_BATCH).map(|seed| {
+        let check = move || nests::check_in(asterix, Family::Parallel, seed, &[DISTRIBUTED]).map(drop);
+        trial(format!("ranks/generated/{seed}"), check).with_ignored_flag(skip_mpich)
+    }));
     let folders = ["hazards", "language", "loops"].map(|folder| programs::root().join(folder));
     let profiled = programs::find(&folders, Size::Tiny)?.into_iter().map(|program| {
         // Where a hazard hides its cases behind `argc`, this is another input.

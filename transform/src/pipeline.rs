@@ -139,6 +139,7 @@ const PIPELINE: &[(&str, Pass)] = &[
     ("unroll", Pass::Tuning(&Pass::Function(tune::unroll))),
     // Last, since it hides the subscripts that every other pass reads.
     ("strength", Pass::Tuning(&Pass::Memory(reduce_strength))),
+    ("rank-symbols", Pass::Ranks(None, &Pass::Module(distribute::capture_symbols))),
     ("restrict", Pass::Restrict),
     ("outline", Pass::Outline),
 ];

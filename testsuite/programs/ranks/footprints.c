@@ -53,5 +53,10 @@ int main(void) {
     EACH(j, 16) EACH(i, N) to[i][j] += i > 0 ? to[i - 1][j] % 7 : j;
     EACH(i, N) if (i % 3 == one) marks[N - 1 - i] = (char)i;
     SHOW(to), SHOW(marks);
+
+    /* The subscripts are differences of addresses, which are rank 0's. */
+    char *start = marks + 100, *end = start + N / 2 * one;
+    for (char *at = start + 1; at < end; at++) to[at - start][3] += divisor[at - start];
+    SHOW(to);
     read_back_from_the_end(1024 * one);
 }

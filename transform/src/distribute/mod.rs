@@ -9,7 +9,7 @@
 //! `select` picks the loops, `classes` numbers the memory that they touch, and `activity` finds the functions in which
 //! that may be away from rank 0. `survey` lists what has to be inserted, while the facts about memory still hold. `edit`
 //! inserts it, with `offer` and `relocate` for the loops and `slice` for values that are wanted ahead of their time.
-//! `launch` gives the program its start.
+//! `launch` gives the program its start. `symbols` is a late pass of its own.
 
 mod activity;
 mod allocations;
@@ -21,6 +21,7 @@ mod relocate;
 mod select;
 mod slice;
 mod survey;
+mod symbols;
 #[cfg(test)]
 mod tests;
 
@@ -32,6 +33,7 @@ use self::allocations::Allocations;
 use self::classes::Classes;
 use self::survey::Survey;
 pub(crate) use offer::is_offered;
+pub(crate) use symbols::capture_symbols;
 
 /// What became of the parallel loops of a distributed build.
 #[derive(Clone, Debug, Default)]

@@ -63,7 +63,7 @@ pub(super) fn emit(
         let copy = copier.inst(b.func, inst);
         let bases = Vec::from_iter(footprint.touches.iter().map(|touch| copier.value(b.func, touch.base)));
         b.func[copy].args[2] = answer;
-        relocate(module, b, copy, &bases);
+        relocate(module, b.func, copy, &bases);
         b.insts.push(copy);
         Exit::yields(&b.func[copy].results)
     });

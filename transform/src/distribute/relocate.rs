@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::runtime;
 
-const AT: &str = "__asterix_at";
+pub(super) const AT: &str = "__asterix_at";
 
 struct Relocation<'a> {
     module: &'a mut Module,
@@ -21,27 +21,24 @@ struct Relocation<'a> {
     added: FxHashMap<Option<InstId>, Vec<InstId>>,
 }
 
-/// Emits what has to go before the prune.
-pub(super) fn relocate(module: &mut Module, b: &mut Builder, prune: InstId, bases: &[Value]) {
-    let piece = b.func[prune].regions[0];
-    let (inside, twins, added) =
-        (b.func.values_defined_in(piece), FxHashMap::default(), FxHashMap::default());
+pub(super) fn relocate(module: &mut Module, func: &mut Function, prune: InstId, bases: &[Value]) {
+    let piece = func[prune].regions[0];
+    let (inside, twins, added) = (func.values_defined_in(piece), FxHashMap::default(), FxHashMap::default());
     let mut relocation = Relocation { module, piece, inside, twins, added };
-    for inst in b.func.insts_in(piece) {
-        let addresses = match b.func[inst].op {
+    for inst in func.insts_in(piece) {
+        let addresses = match func[inst].op {
             Op::Load(_) | Op::Store(_) | Op::Fill => 1,
             Op::Copy => 2,
             _ => 0,
         };
         for position in 0..addresses {
-            let address = b.func[inst].args[position];
-            if bases.contains(&base_of(b.func, address)) {
-                b.func[inst].args[position] = relocation.twin(b.func, address, inst);
+            let address = func[inst].args[position];
+            if bases.contains(&base_of(func, address)) {
+                func[inst].args[position] = relocation.twin(func, address, inst);
             }
         }
     }
-    relocation.insert(b.func);
-    capture_symbols(module, b, piece);
+    relocation.insert(func);
 }
 
 impl Relocation<'_> {
@@ -79,25 +76,5 @@ impl Relocation<'_> {
             });
             func[region].insts = first.into_iter().chain(rest).collect();
         }
-    }
-}
-
-/// Each rank has its symbols at other addresses. On rank 0 the entry changes nothing, but hides that from later passes.
-fn capture_symbols(module: &mut Module, b: &mut Builder, piece: RegionId) {
-    let mut captured: FxHashMap<Value, Value> = FxHashMap::default();
-    let mut capture = |b: &mut Builder, value: Value| match b.func.def(value) {
-        Def::Symbol(_) => {
-            *captured.entry(value).or_insert_with(|| runtime::call(module, b, AT, &[value], &[Type::PTR])[0])
-        }
-        _ => value,
-    };
-    for region in b.func.regions_in(piece) {
-        for inst in b.func[region].insts.clone() {
-            for position in usize::from(matches!(b.func[inst].op, Op::Call(_)))..b.func[inst].args.len() {
-                b.func[inst].args[position] = capture(b, b.func[inst].args[position]);
-            }
-        }
-        b.func[region].exit.args =
-            b.func[region].exit.args.clone().into_iter().map(|value| capture(b, value)).collect();
     }
 }

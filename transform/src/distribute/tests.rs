@@ -9,11 +9,15 @@ const HEADERS: &str = "#include <stdio.h>\n#include <stdlib.h>\n#include <setjmp
 
 /// The outcome, and the function `main` after the pass.
 fn compile(source: &str) -> (Distribution, String) {
+    compile_until(source, "distribute")
+}
+
+fn compile_until(source: &str, shown: &str) -> (Distribution, String) {
     let (mut module, mut after) = (testing::module(&format!("{HEADERS}{source}")), String::new());
     let options = Options { parallel: Parallel::Always, ..Options::default() };
     let plan = optimize_for_ranks(Backend::Cranelift, &mut module, &options, &mut |pass, module| {
         verify(module).unwrap_or_else(|error| panic!("after {pass}: {error}\n{module}"));
-        if pass == "distribute" {
+        if pass == shown {
             after = module.text().only(module.find("main").unwrap()).without_spans().to_string();
         }
     });
@@ -51,6 +55,19 @@ fn the_rows_of_a_table_are_inspected() {
         return sums[0];
     }";
     assert_snapshot!(compile(source).1);
+}
+
+#[test]
+fn a_piece_gets_the_addresses_of_symbols_from_rank_0() {
+    let source = "static char text[99], *places[99];
+    int main(int n, char **v) {
+        for (long i = 0; i < n; i++) places[i] = text + i;
+        return places[0] - places[n / 2];
+    }";
+    let (_, main) = compile_until(source, "rank-symbols");
+    let lines =
+        main.lines().map(str::trim).filter(|line| line.contains("@__asterix_at") || line.contains("prune"));
+    assert_snapshot!(Vec::from_iter(lines).join("\n"));
 }
 
 #[test]
