@@ -174,7 +174,8 @@ impl<'a> Comparison<'a> {
                 // Threads that spin while they wait would starve those of other tests.
                 _ => vec![("OMP_NUM_THREADS", &*count), ("OMP_WAIT_POLICY", "passive")],
             };
-            let actual = process::run(self.command_on(ranks).envs(settings.clone()), PATIENCE)?;
+            let run = || process::run(self.command_on(ranks).envs(settings.clone()), PATIENCE);
+            let actual = if ranks.is_some() { Launcher::persist(run) } else { run() }?;
             same(expected, &actual).with_context(|| {
                 let settings: Vec<_> =
                     settings.iter().map(|(name, value)| format!("{name}={value}")).collect();

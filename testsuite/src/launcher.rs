@@ -1,11 +1,15 @@
 //! Starts a program on several ranks of this machine, under either of Debian's two kinds of MPI.
 
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::process::Command;
 
+use anyhow::Result;
 use clap::ValueEnum;
 
-use crate::process;
+use crate::process::{self, Outcome};
+
+const ATTEMPTS: u32 = 5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Launcher {
@@ -26,6 +30,18 @@ impl Launcher {
 
     pub fn is_installed(self) -> bool {
         process::succeed(Command::new(self.words()[0]).arg("--version")).is_ok()
+    }
+
+    /// On a busy machine, MPICH's launcher can die of passing the end of its input to a job that is already over, even
+    /// one of `true`. Such a run is made again. A rank's signal does not look like that: it becomes an exit status.
+    pub fn persist(run: impl Fn() -> Result<Outcome>) -> Result<Outcome> {
+        for _ in 1..ATTEMPTS {
+            let outcome = run()?;
+            if outcome.status.signal() != Some(libc::SIGPIPE) {
+                return Ok(outcome);
+            }
+        }
+        run()
     }
 
     /// As [`process::built_program`].

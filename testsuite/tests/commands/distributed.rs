@@ -183,7 +183,8 @@ fn a_program_that_cannot_be_distributed_runs_on_one_rank_or_is_refused() {
     let summary = project.output("asterix build --distributed p.c");
     assert_says(summary, "the program runs on one rank: it calls `fork`");
     for launcher in launchers() {
-        assert_eq!(project.output(&format!("{launcher} 3 ./p")), "once\n");
+        // Input that stays open avoids the race of `Launcher::persist`.
+        assert_eq!(project.output(&format!("sleep 1 | {launcher} 3 ./p")), "once\n");
     }
     project.fails("asterix build --distributed mpi.c", 1, "MPI_Init");
     project.write("quit.c", b"void _exit(int); void quit(void) { _exit(0); }");
