@@ -37,5 +37,9 @@ pub const MAX_RANKS: usize = u128::BITS as usize;
 /// Addresses on rank 0.
 pub type Bytes = core::ops::Range<u64>;
 
+pub fn length(bytes: &Bytes) -> usize {
+    (bytes.end - bytes.start) as usize
+}
+
 /// One bit for each set of objects that loops on ranks touch. The compiler numbers the sets, modulo 64.
 pub type Classes = u64;

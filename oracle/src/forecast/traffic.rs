@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 
-use asterix_exchange::{Directory, Needs, Order, Stripe};
+use asterix_exchange::{Directory, Needs, Order, Stripe, Transfer, length};
 
 use crate::kinetics::{Event, Node, NodeId, Run};
 
@@ -66,10 +66,8 @@ pub(super) fn replay(
 
 fn book(orders: &[Order], runs: &mut [(NodeId, Traffic)]) {
     let Some((_, latest)) = runs.last_mut() else { return };
-    let length = |bytes: &asterix_exchange::Bytes| (bytes.end - bytes.start) as f64;
-    let merged = |order: &Order| order.contested.iter().map(length).sum::<f64>();
-    let of =
-        |transfers: &[asterix_exchange::Transfer]| transfers.iter().map(|it| length(&it.bytes)).sum::<f64>();
+    let merged = |order: &Order| order.contested.iter().map(|bytes| length(bytes) as f64).sum::<f64>();
+    let of = |transfers: &[Transfer]| transfers.iter().map(|it| length(&it.bytes) as f64).sum::<f64>();
     let all_merged: f64 = orders.iter().map(merged).sum();
     latest.bytes += all_merged + orders.iter().map(|order| of(&order.sends)).sum::<f64>();
     latest.busiest +=

@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use core::cell::UnsafeCell;
 use core::ptr::{self, NonNull};
 
-use asterix_exchange::{Bytes, Order};
+use asterix_exchange::{Bytes, Order, length};
 
 use crate::os::pages;
 
@@ -61,7 +61,7 @@ pub unsafe fn update(order: &Order) -> Option<()> {
 
 impl Mirror {
     fn of(bytes: &Bytes) -> Option<Mirror> {
-        let size = (bytes.end - bytes.start) as usize + 3 * LINE_BYTES;
+        let size = length(bytes) + 3 * LINE_BYTES;
         let (first, storage) = if size < MIN_MAPPED {
             let mut zeros = alloc::vec![0; size];
             (zeros.as_mut_ptr(), Storage::Small(zeros))
@@ -93,5 +93,5 @@ impl Drop for Mirror {
 /// They are within one allocation of the directory, which this rank has, and nothing else uses them meanwhile.
 pub unsafe fn bytes<'m>(bytes: &Bytes) -> &'m mut [u8] {
     // SAFETY: the caller's promise.
-    unsafe { core::slice::from_raw_parts_mut(at(bytes.start), (bytes.end - bytes.start) as usize) }
+    unsafe { core::slice::from_raw_parts_mut(at(bytes.start), length(bytes)) }
 }

@@ -4,9 +4,9 @@ use std::hash::BuildHasher;
 
 use asterix_exchange::calls::{HANDLES_SIGNALS, HAS_WORK};
 use asterix_ir::{
-    Builder, Def, Exit, Function, Linkage, Module, Op, Signature, Span, Symbol, SymbolKind, Target, Value,
+    Builder, Exit, Function, Linkage, Module, Op, Signature, Span, Symbol, SymbolKind, Target, Value,
 };
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::activity::taken_addresses;
 use super::allocations::Static;
@@ -62,23 +62,18 @@ pub(super) fn obstacle(module: &Module) -> Option<String> {
 
 /// Whether the argument of some `close` is a loop's counter.
 fn closes_all(module: &Module) -> bool {
-    fn is_counter(func: &Function, value: Value) -> bool {
-        match func.def(value) {
-            Def::Param(region) => func.insts_in(func.body).into_iter().any(|inst| {
-                matches!(func[inst].op, Op::For { .. })
-                    && func[inst].regions[0] == region
-                    && func[region].params[0] == value
-            }),
-            Def::Result(inst) => {
-                func.is_pure(inst) && func[inst].args.iter().any(|&arg| is_counter(func, arg))
-            }
-            _ => false,
-        }
-    }
     let Some(close) = module.find("close") else { return false };
     module.functions.values().any(|func| {
-        let mut calls = func.insts_in(func.body).into_iter().filter(|&inst| func.callee(inst) == Some(close));
-        calls.any(|call| func[call].args[1..].iter().any(|&arg| is_counter(func, arg)))
+        let mut counters: FxHashSet<Value> = FxHashSet::default();
+        func.insts_in(func.body).into_iter().any(|inst| {
+            let takes_counter = func[inst].args.iter().any(|arg| counters.contains(arg));
+            if matches!(func[inst].op, Op::For { .. }) {
+                counters.insert(func[func[inst].regions[0]].params[0]);
+            } else if takes_counter && func.is_pure(inst) {
+                counters.extend(&func[inst].results);
+            }
+            takes_counter && func.callee(inst) == Some(close)
+        })
     })
 }
 

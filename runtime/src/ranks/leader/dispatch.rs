@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use asterix_exchange::{Bytes, Needs, Order, Rank, Stripe, Transfer};
+use asterix_exchange::{Needs, Order, Rank, Stripe, Transfer, length};
 
 use super::Leader;
 use crate::job::LastError;
@@ -20,10 +20,6 @@ pub struct Traffic {
     pub runs: u64,
     /// Of the program's data, between any two ranks.
     pub bytes: u64,
-}
-
-fn length(bytes: &Bytes) -> usize {
-    (bytes.end - bytes.start) as usize
 }
 
 impl Leader {

@@ -4,7 +4,7 @@ use alloc::collections::BTreeMap;
 use alloc::vec::Vec;
 use core::ptr;
 
-use asterix_exchange::{Bytes, Order, Rank, Transfer};
+use asterix_exchange::{Bytes, Order, Rank, Transfer, length};
 
 use super::{Mpi, Request, Tag, Way};
 use crate::os::futex::{self, Patience};
@@ -13,7 +13,7 @@ use crate::ranks::mirrors;
 /// Longer ranges go in several messages, each of whose arrivals shows that waiting awake is worthwhile.
 const MESSAGE_BYTES: usize = 4 << 20;
 /// Shorter ranges for one peer are packed together.
-const PACKED_BYTES: u64 = 16 << 10;
+const PACKED_BYTES: usize = 16 << 10;
 /// A list of words starts with its length, in a message of at most this many.
 const FIRST_WORDS: usize = 256;
 
@@ -86,8 +86,7 @@ impl<'m> Batch<'m> {
     ///
     /// This rank has the order's allocations, and nothing else uses them meanwhile.
     pub unsafe fn transfer(mut self, order: &Order) {
-        let is_packed = |bytes: &Bytes| bytes.end - bytes.start < PACKED_BYTES;
-        let length = |bytes: &Bytes| (bytes.end - bytes.start) as usize;
+        let is_packed = |bytes: &Bytes| length(bytes) < PACKED_BYTES;
         let mut packs: [BTreeMap<Rank, Vec<u8>>; 2] = Default::default();
         // SAFETY: the caller's promise; an order's sends and receives are apart, and the packs outlast the wait.
         unsafe {
